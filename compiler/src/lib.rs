@@ -1,0 +1,1 @@
+//! Hathi's background compiler.

@@ -1,0 +1,1 @@
+//! Reports on what Hathi's JIT is doing.

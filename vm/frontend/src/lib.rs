@@ -1,0 +1,1 @@
+//! Compiles PHP source to Hathi's op arrays.

@@ -1,0 +1,1 @@
+//! Declares Hathi's built-in functions.

@@ -1,0 +1,1 @@
+//! Hathi's values, heap and interpreter.

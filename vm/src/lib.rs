@@ -1,0 +1,1 @@
+//! A PHP 8.5 engine whose JIT never makes a script wait.
