@@ -1,6 +1,35 @@
 //! Compiles PHP source to Hathi's op arrays.
+//!
+//! The parser finds syntax errors and most of PHP's compile errors, and `parse_error` puts them in PHP's words. The
+//! code generator finds the rest, with all warnings and deprecations, in its one pass over the tree.
 
-use hathi_shared::{Arena, ClassDecl, Diagnostic, Level, OpArray, Script};
+mod body;
+mod builtin;
+mod compiler;
+mod decl;
+mod dump;
+mod expr;
+mod finish;
+mod fold;
+mod names;
+mod operands;
+mod parse_error;
+mod print;
+mod scan;
+mod source;
+mod stmt;
+mod syntax;
+mod syntax_error;
+mod verify;
+
+pub use builtin::{compile_builtin_class, compile_builtin_function};
+pub use dump::dump;
+pub use verify::verify;
+
+use compiler::Compiler;
+use hathi_shared::{Arena, Diagnostic, Script};
+use php_ast::bumpalo::Bump;
+use source::SourceText;
 
 pub struct Options<'a> {
     pub file: &'a [u8],
@@ -17,25 +46,28 @@ pub struct Failure {
     /// The warnings and deprecations that came before the error.
     pub earlier: Vec<Diagnostic>,
     pub error: Diagnostic,
-    /// It is thrown, as `ParseError` for [`Level::Parse`] and else as `CompileError`, rather than being fatal.
+    /// It is thrown, as `ParseError` for `Level::Parse` and else as `CompileError`, rather than being fatal.
     pub is_throwable: bool,
 }
 
-const UNAVAILABLE: &str = "This build has no code generator";
+/// The parser recurses: this much stack covers its nesting limit.
+const PARSER_STACK: usize = 16 << 20;
+/// Its checks also recurse over chains of operators, whose length only the size of the source bounds.
+const PARSER_STACK_PER_BYTE: usize = 256;
+const LARGEST_STACK: usize = 1 << 30;
 
-pub fn compile(_arena: &Arena, _source: &[u8], _options: &Options) -> Result<Script, Failure> {
-    let error = Diagnostic { level: Level::CompileError, message: UNAVAILABLE.into(), line: 0 };
-    Err(Failure { earlier: Vec::new(), error, is_throwable: false })
-}
-
-pub fn compile_builtin_function(_arena: &Arena, _signature: &str) -> Result<OpArray, String> {
-    Err(UNAVAILABLE.into())
-}
-
-pub fn compile_builtin_class(_arena: &Arena, _source: &str) -> Result<ClassDecl, String> {
-    Err(UNAVAILABLE.into())
-}
-
-pub fn dump(code: &OpArray) -> String {
-    format!("{code:#?}")
+/// Compiles a file or the code of `eval`. It runs on a stack of its own, so the caller's may be small.
+pub fn compile(arena: &Arena, source: &[u8], options: &Options) -> Result<Script, Failure> {
+    let stack = source.len().saturating_mul(PARSER_STACK_PER_BYTE).min(LARGEST_STACK) + PARSER_STACK;
+    stacker::grow(stack, || {
+        let source = SourceText::new(source, options);
+        let nodes = Bump::new();
+        let parsed = syntax::parse(&nodes, &source.text);
+        if let Some(failure) = parse_error::while_parsing(&parsed.errors, &source) {
+            return Err(failure);
+        }
+        let mut compiler = Compiler::new(arena, &source, options, &parsed.comments);
+        let main = compiler.script(&parsed.program.stmts);
+        compiler.into_script(main, parse_error::while_compiling(&parsed.errors, &source))
+    })
 }
