@@ -59,8 +59,8 @@ impl<E: Environment> Linker<'_, E> {
             }
             let child = self.signature_of(function);
             let prototype = self.check_override(child, self.signature_of(inherited.function), inherited.prototype)?;
-            // Where two parents of an interface share a method, neither overrides the other.
-            if prototype.is_some() && (child.owner == self.class || self.class.kind() != ClassKind::Interface) {
+            // An interface's methods have no prototypes, so a constructor answers to the nearest interface.
+            if prototype.is_some() && self.class.kind() != ClassKind::Interface {
                 self.members.methods[index].prototype = prototype;
             }
         }

@@ -82,7 +82,7 @@ fn default_text(default: Option<&Initializer>, is_builtin: bool) -> String {
             format!("'{}...'", String::from_utf8_lossy(&text[..STRING_SHOWN]))
         }
         Literal::Str(text) => format!("'{text}'"),
-        Literal::Array(entries) => if entries.is_empty() { "[]" } else { "Array" }.into(),
+        Literal::Array(entries) => if entries.is_empty() { "[]" } else { "[...]" }.into(),
     }
 }
 

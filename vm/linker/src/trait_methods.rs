@@ -158,10 +158,12 @@ impl<E: Environment> Linker<'_, E> {
 
     /// `imported` holds the trait that each method copied so far came from.
     fn import_method(&mut self, import: Import, imported: &mut NameMap<&'static Class>) -> Outcome<E> {
-        const PRIVATE_FINAL: Modifiers = Modifiers::PRIVATE.union(Modifiers::FINAL);
         let Import { from, function, name, modifiers } = import;
         let class = self.class;
-        if modifiers.contains(PRIVATE_FINAL) && !function.modifiers.contains(PRIVATE_FINAL) && name.key != CONSTRUCTOR {
+        if modifiers.is_private()
+            && (modifiers - function.modifiers).contains(Modifiers::FINAL)
+            && name.key != CONSTRUCTOR
+        {
             let message = "Private methods cannot be final as they are never overridden by other classes";
             self.warnings.push((Level::CompileWarning, message.into(), self.position()));
         }

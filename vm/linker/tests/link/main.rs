@@ -1,0 +1,5 @@
+//! Links small scripts and compares the outcome with PHP's.
+
+mod errors;
+mod layout;
+mod world;
