@@ -3,7 +3,7 @@
 use crate::Options;
 use memchr::memmem;
 use php_ast::Span;
-use php_lexer::{Lexer, TokenKind};
+use php_lexer::{Lexer, Token, TokenKind};
 use std::borrow::Cow;
 
 /// A byte that is not UTF-8 becomes the private-use character this far above it.
@@ -62,15 +62,15 @@ impl<'a> SourceText<'a> {
         self.text.get(offset as usize..).unwrap_or_default()
     }
 
-    /// The first token from `offset` on that is not a comment.
-    pub fn token_at(&self, offset: u32) -> php_lexer::Token {
-        let mut lexer = Lexer::new_at(&self.text, offset as usize);
-        loop {
-            let token = lexer.next_token();
-            if !token.kind.is_comment() {
-                return token;
-            }
-        }
+    /// The tokens from `offset` on, without comments.
+    pub fn tokens_from(&self, offset: u32) -> impl Iterator<Item = Token> {
+        let mut lexer = Lexer::new_at(&self.text, self.text.floor_char_boundary(offset as usize));
+        let tokens = std::iter::repeat_with(move || lexer.next_token());
+        tokens.take_while(|token| token.kind != TokenKind::Eof).filter(|token| !token.kind.is_comment())
+    }
+
+    pub fn token_at(&self, offset: u32) -> Token {
+        self.tokens_from(offset).next().unwrap_or(Token::eof(self.text.len() as u32))
     }
 
     /// The bytes that a piece of the text stands for.

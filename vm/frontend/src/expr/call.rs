@@ -228,6 +228,9 @@ impl Compiler<'_> {
 
     /// `value |> callee`. A first-class callable is called directly, with no closure.
     fn pipe(&mut self, value: &Expr, callee: &Expr, result: CallResult, is_used: bool) -> Value {
+        if let ExprKind::ArrowFunction(_) = callee.kind {
+            self.fail("Arrow functions on the right hand side of |> must be parenthesized");
+        }
         let base = self.expr_into(self.top(), value);
         self.at(callee.span);
         let call = match &bare(callee).kind {

@@ -110,6 +110,9 @@ impl Compiler<'_> {
     }
 
     pub fn ternary(&mut self, ternary: &TernaryExpr) -> Value {
+        if let ExprKind::Ternary(inner) = &ternary.condition.kind {
+            self.check_nesting(inner.then_expr.is_some(), ternary.then_expr.is_some());
+        }
         if let Some(then) = ternary.then_expr {
             return self
                 .choose(ternary.condition, |this, truth| this.expr(if truth { then } else { ternary.else_expr }));
@@ -121,6 +124,17 @@ impl Compiler<'_> {
             when: true,
             target,
         })
+    }
+
+    /// Only short ternaries may be chained without parentheses.
+    fn check_nesting(&mut self, inner_is_full: bool, outer_is_full: bool) {
+        let [written, left, right] = match (inner_is_full, outer_is_full) {
+            (true, true) => ["a ? b : c ? d : e", "(a ? b : c) ? d : e", "a ? b : (c ? d : e)"],
+            (true, false) => ["a ? b : c ?: d", "(a ? b : c) ?: d", "a ? b : (c ?: d)"],
+            (false, true) => ["a ?: b ? c : d", "(a ?: b) ? c : d", "a ?: (b ? c : d)"],
+            (false, false) => return,
+        };
+        self.fail(format!("Unparenthesized `{written}` is not supported. Use either `{left}` or `{right}`"));
     }
 
     pub fn coalesce(&mut self, left: &Expr, right: &Expr) -> Value {

@@ -106,6 +106,7 @@ impl Compiler<'_> {
         let start = part.span.start;
         let (before, after) = (self.source.before(start), self.source.after(start));
         if before.ends_with("${") || after.starts_with("${") && !before.ends_with('{') {
+            self.at(part.span);
             self.deprecate(match part.kind {
                 ExprKind::VariableVariable(_) => {
                     "Using ${expr} (variable variables) in strings is deprecated, use {${expr}} instead"

@@ -134,7 +134,7 @@ impl Printer<'_> {
                     this
                 }),
             },
-            _ => self.put(self.source.slice(expr.span)),
+            _ => self.compound(expr),
         }
     }
 

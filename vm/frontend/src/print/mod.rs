@@ -1,6 +1,8 @@
 //! Prints syntax as PHP does in the description of a failed assertion and in signatures.
 
+mod decl;
 mod expr;
+mod stmt;
 
 use crate::names::Namespace;
 use crate::source::SourceText;
@@ -10,18 +12,19 @@ struct Printer<'p> {
     source: &'p SourceText<'p>,
     /// Resolves names, which are otherwise printed as written.
     namespace: Option<&'p Namespace>,
+    depth: usize,
     out: Vec<u8>,
 }
 
 pub fn assertion(source: &SourceText, argument: &Arg) -> Vec<u8> {
-    let mut printer = Printer { source, namespace: None, out: b"assert(".to_vec() };
+    let mut printer = Printer { source, namespace: None, depth: 0, out: b"assert(".to_vec() };
     printer.argument(argument);
     printer.put(")");
     printer.out
 }
 
 pub fn constant_expression(source: &SourceText, namespace: &Namespace, expr: &Expr) -> Vec<u8> {
-    let mut printer = Printer { source, namespace: Some(namespace), out: Vec::new() };
+    let mut printer = Printer { source, namespace: Some(namespace), depth: 0, out: Vec::new() };
     printer.expr(expr, 0);
     printer.out
 }
@@ -34,6 +37,11 @@ impl Printer<'_> {
 
     fn put_if(&mut self, condition: bool, text: &str) -> &mut Self {
         self.put(if condition { text } else { "" })
+    }
+
+    /// Prints `text` and the expression, if there is one.
+    fn after<'e>(&mut self, text: &str, expr: impl IntoIterator<Item = &'e Expr<'e, 'e>>) -> &mut Self {
+        expr.into_iter().fold(self, |this, expr| this.put(text).expr(expr, 0))
     }
 
     fn list<T>(&mut self, items: &[T], separator: &str, mut print: impl FnMut(&mut Self, &T)) -> &mut Self {

@@ -179,7 +179,7 @@ impl Compiler<'_> {
     }
 
     fn constant_declaration(&mut self, item: &ConstItem) {
-        let (base, line) = (self.top(), self.line);
+        let (base, line) = (self.top(), self.at(item.name.span));
         let value = self.expr_operand(&item.value);
         self.line = line;
         if keyword_constant(item.name.or_error()).is_some() {
@@ -203,6 +203,7 @@ impl Compiler<'_> {
             match name.to_ascii_lowercase().as_str() {
                 "ticks" => self.ticks = number as u32,
                 "strict_types" => self.strict_types |= number == 1,
+                "encoding" if matches!(value.kind, ExprKind::Name(_)) => self.fail("Encoding must be a literal"),
                 "encoding" => self.warn(
                     Level::CompileWarning,
                     "declare(encoding=...) ignored because Zend multibyte feature is turned off by settings",
