@@ -30,7 +30,10 @@ fn verdict(error: &ParseError, source: &SourceText) -> Verdict {
         return match error {
             ParseError::NestingTooDeep { .. } => Verdict::Thrown(Level::Parse),
             _ if is_anonymous_class_modifier(error, text) => Verdict::Thrown(Level::CompileError),
-            _ if expects(error, HOOK_NAME) && is_name() => Verdict::Fatal,
+            // These leave the tree incomplete, so compiling cannot go on to find them.
+            _ if expects(error, HOOK_NAME) && is_name() || is_stray_case(error, text) => {
+                Verdict::Thrown(Level::CompileError)
+            }
             _ => Verdict::Syntax,
         };
     };
@@ -52,6 +55,7 @@ fn verdict(error: &ParseError, source: &SourceText) -> Verdict {
         }
         AbstractFinalConflict | InvalidConstantModifier | ModifierNotAllowed => Verdict::Thrown(Level::CompileError),
         OutermostScopeOnly if says("__HALT_COMPILER") => Verdict::Thrown(Level::CompileError),
+        KeywordAsDeclarationName if is_name() && says("constant name") => Verdict::Ignored,
         ReservedClassName | KeywordAsDeclarationName => {
             if is_name() {
                 Verdict::Fatal
@@ -70,6 +74,10 @@ fn expects(error: &ParseError, wanted: &str) -> bool {
     matches!(error, ParseError::Expected { expected, .. } if expected == wanted)
 }
 
+fn is_stray_case(error: &ParseError, text: &str) -> bool {
+    text.eq_ignore_ascii_case("case") && expects(error, "class member")
+}
+
 fn is_anonymous_class_modifier(error: &ParseError, text: &str) -> bool {
     matches!(text, "abstract" | "final") && expects(error, "class name")
 }
@@ -80,7 +88,7 @@ pub fn while_parsing(errors: &[ParseError], source: &SourceText) -> Option<Failu
     let first = failures.min_by_key(|error| error.span().start)?;
     let error = match verdict(first, source) {
         Verdict::Thrown(level) => {
-            Diagnostic { level, message: message(first, source), line: source.line(first.span().start) }
+            Diagnostic { level, message: message(first, source), line: source.line(blame(first, source)) }
         }
         _ => syntax_error::describe(first, source),
     };
@@ -113,6 +121,7 @@ fn message(error: &ParseError, source: &SourceText) -> String {
                 closing_indentation(span.start, source)
             )
         }
+        None if is_stray_case(error, source.slice(span)) => "Case can only be used in enums".into(),
         None if expects(error, HOOK_NAME) => {
             let (hook, property) = (source.slice(span), property_before(span.start, source));
             format!("Unknown hook \"{hook}\" for property {property}, expected \"get\" or \"set\"")
@@ -142,6 +151,11 @@ fn property_before(offset: u32, source: &SourceText) -> String {
     format!("{class}::{}", owners.pop().unwrap_or_default())
 }
 
+fn heredoc_label<'s>(offset: u32, source: &'s SourceText) -> &'s str {
+    let opening = source.before(offset).rsplit("<<<").next().and_then(|rest| rest.lines().next());
+    opening.unwrap_or_default().trim_matches([' ', '\t', '\'', '"'])
+}
+
 /// The indentation of the end of the heredoc that holds `offset`.
 fn closing_indentation(offset: u32, source: &SourceText) -> usize {
     let start = source.before(offset).rfind("<<<").unwrap_or(0);
@@ -156,6 +170,11 @@ fn blame(error: &ParseError, source: &SourceText) -> u32 {
     let on_to = |kind| source.tokens_from(offset).find(|token| token.kind == kind);
     let elsewhere = match error.forbidden_rule() {
         Some(NamespaceNotFirst) => on_to(TokenKind::Namespace).map(|token| token.span.start),
+        Some(MixedHeredocIndentation)
+            if source.after(offset).trim_start().starts_with(heredoc_label(offset, source)) =>
+        {
+            back_to("<<<").and_then(|start| Some(start + source.after(start).find('\n')? as u32 + 1))
+        }
         Some(InvalidTraitAliasModifier) => back_to("use "),
         Some(ReservedClassReference) if error.to_string().contains("trait name") => back_to("use "),
         Some(VirtualPropertyAsymmetricVisibility | AbstractPropertyWithoutAbstractHook) => {

@@ -22,7 +22,12 @@ struct Context {
 pub fn describe(error: &ParseError, source: &SourceText) -> Diagnostic {
     let (offset, expecting) = locate(error, source);
     let token = source.token_at(offset);
-    let line = source.line(token.span.start);
+    if let Some(unexpected) = unterminated_string(error, token, source) {
+        let line = source.line(if unexpected.starts_with("end") { u32::MAX } else { token.span.start });
+        return Diagnostic { level: Level::Parse, message: format!("syntax error, unexpected {unexpected}"), line };
+    }
+    let line =
+        source.line(token.span.start + if token.kind == TokenKind::Heredoc { first_line(token, source) } else { 0 });
     let message = match read_up_to(token, source) {
         Err(imbalance) => return imbalance,
         Ok(context) => match expecting.or_else(|| expected(error, &context)) {
@@ -33,12 +38,38 @@ pub fn describe(error: &ParseError, source: &SourceText) -> Diagnostic {
     Diagnostic { level: Level::Parse, message, line }
 }
 
+/// The length of a token's first line, with its line break.
+fn first_line(token: Token, source: &SourceText) -> u32 {
+    source.slice(token.span).find('\n').map_or(0, |at| at as u32 + 1)
+}
+
+fn has_paired_quotes(text: &str) -> bool {
+    text.lines().next().unwrap_or_default().matches(['"', '\'']).count().is_multiple_of(2)
+}
+
+/// What PHP finds unexpected in a string that never ends.
+fn unterminated_string(error: &ParseError, token: Token, source: &SourceText) -> Option<String> {
+    let rest = source.after(token.span.start);
+    let is_open_heredoc = token.kind == TokenKind::ShiftLeft && rest.starts_with("<<<") && has_paired_quotes(rest);
+    if !is_open_heredoc && !matches!(error, ParseError::UnterminatedString { .. }) {
+        return None;
+    }
+    Some(match rest.strip_prefix('\'') {
+        Some(content) => quote("string content", content),
+        None if rest.contains('$') || is_open_heredoc && rest.lines().nth(1).is_none() => "end of file".into(),
+        None if is_open_heredoc => r#"end of file, expecting variable or heredoc end or "${" or "{$""#.into(),
+        None => r#"end of file, expecting variable or "${" or "{$""#.into(),
+    })
+}
+
 /// The parser points at a whole construct where PHP points at the token that rules it out.
 fn locate(error: &ParseError, source: &SourceText) -> (u32, Option<&'static str>) {
     use ForbiddenRule::*;
     let span = error.span();
     match error.forbidden_rule() {
         Some(ReferenceToNonReferenceable | InvalidWriteContext) => (span.end, Some(ACCESS)),
+        Some(WhitespaceInNamespacedName) => (span.start + source.slice(span).find('\\').unwrap_or(0) as u32, None),
+        Some(UnparenthesizedNewDereference) if source.slice(span) == "::" => (span.end, Some(r#"variable or "$""#)),
         Some(ListOutsideDestructuring) => (span.end, Some(r#""=""#)),
         Some(KeywordAsDeclarationName) if error.to_string().contains("function name") => (span.start, Some(r#""(""#)),
         Some(KeywordAsDeclarationName | ReservedClassName) => (span.start, Some("identifier")),
@@ -111,6 +142,9 @@ fn expected(error: &ParseError, context: &Context) -> Option<&'static str> {
         ParseError::UnclosedDelimiter { delimiter, .. } => &**delimiter,
         _ => "end of expression",
     };
+    if error.forbidden_rule() == Some(ForbiddenRule::StaticTypePosition) && context.previous != LeftParen {
+        return None;
+    }
     let open = context.open_brackets.last().map(|open| open.kind);
     let after_operand = matches!(wanted, "';'" | "end of expression");
     Some(match (wanted, &context.statement[..], context.previous, open) {
@@ -119,7 +153,7 @@ fn expected(error: &ParseError, context: &Context) -> Option<&'static str> {
         (_, [Use, ..], LeftBrace, _) => r#"identifier or namespaced name or "function" or "const""#,
         (_, [Readonly | Abstract | Final], _, None) => r#""abstract" or "final" or "readonly" or "class""#,
         (_, _, _, Some(LeftParen)) if after_operand => r#"")""#,
-        (_, [Echo | Global | Const | Static, ..], _, _) if after_operand => LIST_OR_END,
+        (_, [Echo | Global | Const | Static | Use, ..], _, _) if after_operand => LIST_OR_END,
         (_, [Public | Protected | Private, ..], _, _) if after_operand => LIST_OR_END,
         (_, [Return | Break | Continue | Goto, ..], _, _) if after_operand => r#"";""#,
         ("expression", [Return | Break | Continue], _, _) => r#"";""#,
@@ -127,7 +161,9 @@ fn expected(error: &ParseError, context: &Context) -> Option<&'static str> {
         ("expression", _, Comma, Some(LeftParen)) | ("')'", ..) => r#"")""#,
         ("expression" | "statement", [], _, None) => "end of file",
         (_, _, Arrow | NullsafeArrow, _) => r#"identifier or variable or "{" or "$""#,
-        (_, _, HashBracket, _) => return None,
+        (_, _, HashBracket | DoubleColon | Colon, _) => return None,
+        (_, _, New, _) => r#""class""#,
+        ("'=>'", ..) => r#""=>""#,
         ("'{'", ..) => r#""{""#,
         ("'('", ..) => r#""(""#,
         ("'='", ..) => r#""=""#,
@@ -170,6 +206,10 @@ fn name(token: Token, source: &SourceText) -> String {
         }
         _ => return format!("token \"{}\"", text.to_lowercase()),
     };
+    quote(kind, text)
+}
+
+fn quote(kind: &str, text: &str) -> String {
     let text = text.lines().next().unwrap_or_default();
     if text.len() > LONGEST_QUOTE + "...".len() {
         return format!("{kind} \"{}...\"", &text[..text.floor_char_boundary(LONGEST_QUOTE)]);

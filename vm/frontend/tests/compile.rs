@@ -58,6 +58,8 @@ fn long_chains_and_deep_nesting_do_not_overflow() {
 fn errors_use_the_words_of_php() {
     for (source, message) in [
         ("if (1) {\n", "Unclosed '{' on line 1"),
+        ("class A { case B; }", "Case can only be used in enums"),
+        ("function f(int $a = 1.5, $b) {}", "Cannot use float as default value for parameter $a of type int"),
         ("f(1];", "Unclosed '(' does not match ']'"),
         ("echo 1 $a;", "syntax error, unexpected variable \"$a\", expecting \",\" or \";\""),
         ("function f(int $a = 'x') {}", "Cannot use string as default value for parameter $a of type int"),

@@ -32,12 +32,6 @@ impl Compiler<'_> {
         let mut ty = written.type_hint.as_ref().map(|hint| self.declared_type(hint));
         let is_null = matches!(default, Some(Initializer::Literal(Literal::Null)));
         let implies_null = is_null && !promoted && ty.as_ref().is_some_and(|ty| !ty.mask.contains(TypeMask::NULL));
-        if let Some(required) = later_required.filter(|_| default.is_some() && !implies_null) {
-            self.deprecate(format!(
-                "{function}(): Optional parameter ${name} declared before required parameter ${required} is \
-                 implicitly treated as a required parameter"
-            ));
-        }
         if let (Some(ty), Some(default)) = (&mut ty, &mut default) {
             if implies_null {
                 ty.mask |= TypeMask::NULL;
@@ -46,9 +40,15 @@ impl Compiler<'_> {
                      nullable type must be used instead"
                 ));
             }
-            if let (Err(given), None, false) = (coerce(default, ty), later_required, self.is_builtin) {
+            if let (Err(given), false) = (coerce(default, ty), self.is_builtin) {
                 self.fail(format!("Cannot use {given} as default value for parameter ${name} of type {ty}"));
             }
+        }
+        if let Some(required) = later_required.filter(|_| default.is_some() && !implies_null) {
+            self.deprecate(format!(
+                "{function}(): Optional parameter ${name} declared before required parameter ${required} is \
+                 implicitly treated as a required parameter"
+            ));
         }
 
         let twin = if promoted { Target::PROPERTY } else { Target::empty() };

@@ -51,6 +51,12 @@ impl Compiler<'_> {
             let key = element.key.as_ref().map(|key| self.expr(key));
             let value =
                 if element.is_by_ref() { self.reference_or_value(element.value()) } else { self.expr(element.value()) };
+            if let (Some(Value::Known(Literal::Array(_))), Value::Known(_)) = (&key, &value)
+                && head.as_ref().is_some_and(Head::is_literal)
+                && elements.last().is_some_and(|last| std::ptr::eq(last, element))
+            {
+                self.fail("Illegal offset type");
+            }
             let known_key = match &key {
                 None => Some(LiteralKey::Next),
                 Some(Value::Known(key)) => fold::key(key),
