@@ -1,7 +1,12 @@
-//! A function: an op array with the scope that gives it meaning.
+//! A function: an op array with the scope that gives it meaning, its handler cells and its feedback.
+#![allow(unsafe_code)]
 
-use crate::{Class, Modifiers, OpArray, Symbol};
+use crate::abi::Entry;
+use crate::feedback::Site;
+use crate::{CacheSlot, Class, CodeFlags, CodeKind, Modifiers, Op, OpArray, RawValue, Symbol, Tag, TypeMask};
 use std::fmt;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub struct Function {
     /// A built-in has a signature here, and no ops.
@@ -11,6 +16,148 @@ pub struct Function {
     pub modifiers: Modifiers,
     /// What `self` means in it.
     pub scope: Option<&'static Class>,
+    /// The [`Entry`] to call. A worker release-stores native code here once it is executable.
+    pub entry: AtomicUsize,
+    /// The entry that it started with.
+    pub first_entry: usize,
+    /// For each parameter, the tags that need no closer look.
+    pub masks: Box<[TypeMask]>,
+    pub takes_refs: bool,
+    pub builtin: Option<BuiltinBody>,
+    /// Made on the first call.
+    pub body: OnceLock<Body>,
+}
+
+pub struct BuiltinBody {
+    /// The address of its Rust function.
+    pub run: usize,
+    pub flags: BuiltinFlags,
+    /// Immortal values, one for each parameter.
+    pub defaults: OnceLock<Box<[RawValue]>>,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct BuiltinFlags: u8 {
+        /// Native code may call it without saving state, and it may be run again if it bails out.
+        const PURE = 1;
+        /// Its return type is only tentative for methods that override it.
+        const TENTATIVE = 1 << 1;
+        /// Its parameters by reference also take plain values, silently.
+        const PREFER_REF = 1 << 2;
+        /// Its variadic parameter collects named arguments.
+        const NAMED = 1 << 3;
+        /// It reaches into its caller's scope, so it may not be called dynamically.
+        const SCOPED = 1 << 4;
+    }
+}
+
+/// The runnable form of an op array.
+pub struct Body {
+    /// One for each op.
+    pub instrs: Box<[Instr]>,
+    /// The literals, as immortal values.
+    pub constants: Box<[RawValue]>,
+    /// Immortal values, one for each parameter: its default if that is a literal, else `Undef`.
+    pub defaults: Box<[RawValue]>,
+    /// Where a VM keeps the static variables, one slot for each.
+    pub statics: CacheSlot,
+    /// One for each op, made when the function turns warm.
+    pub sites: OnceLock<Box<[Site]>>,
+}
+
+/// An op as the interpreter runs it.
+#[repr(C)]
+pub struct Instr {
+    /// The handler cell. Any thread may swap in a handler of the same meaning: plain, profiling or entering native code.
+    pub handler: AtomicUsize,
+    /// Operands as the plain handler wants them.
+    pub words: [usize; 3],
+    pub dst: u32,
+    /// The first of the op's [`Op::cache_slots`].
+    pub cache: CacheSlot,
+    pub op: &'static Op,
+}
+
+impl Function {
+    pub fn new(
+        code: &'static OpArray,
+        scope: Option<&'static Class>,
+        entry: Entry,
+        builtin: Option<BuiltinBody>,
+    ) -> Self {
+        let mask = |param: &crate::Param| match &param.ty {
+            Some(ty) if builtin.is_none() || !ty.mask.contains(TypeMask::CALLABLE) => ty.mask,
+            _ => TypeMask::MIXED,
+        };
+        Self {
+            code,
+            name: code.name,
+            modifiers: code.modifiers,
+            scope,
+            entry: AtomicUsize::new(entry as usize),
+            first_entry: entry as usize,
+            masks: code.params.iter().map(mask).collect(),
+            takes_refs: code.params.iter().any(|param| param.by_ref),
+            builtin,
+            body: OnceLock::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn entry(&self) -> Entry {
+        // SAFETY: only entries are stored here.
+        unsafe { std::mem::transmute::<usize, Entry>(self.entry.load(Ordering::Acquire)) }
+    }
+
+    #[inline(always)]
+    pub fn is_native(&self) -> bool {
+        self.entry.load(Ordering::Relaxed) != self.first_entry
+    }
+
+    #[inline]
+    pub fn is_strict(&self) -> bool {
+        self.code.flags.contains(CodeFlags::STRICT_TYPES)
+    }
+
+    /// Its feedback, once it has turned warm.
+    #[inline]
+    pub fn sites(&self) -> Option<&[Site]> {
+        self.body.get()?.sites.get().map(|sites| &**sites)
+    }
+
+    #[inline]
+    pub fn is_closure(&self) -> bool {
+        self.code.kind == CodeKind::Closure
+    }
+
+    #[inline]
+    pub fn builtin_has(&self, flags: BuiltinFlags) -> bool {
+        self.builtin.as_ref().is_some_and(|body| body.flags.contains(flags))
+    }
+
+    #[inline]
+    pub fn takes_by_ref(&self, index: usize) -> bool {
+        self.takes_refs && self.code.param_for(index).is_some_and(|param| param.by_ref)
+    }
+
+    /// The tags that argument `index` may have without a closer look.
+    #[inline(always)]
+    pub fn mask_for(&self, index: usize) -> TypeMask {
+        match self.masks.get(index) {
+            Some(&mask) => mask,
+            None if self.code.is_variadic() => self.masks[self.masks.len() - 1],
+            None => TypeMask::empty(),
+        }
+    }
+
+    /// Whether a call with arguments of these tags needs no coercion, error or deprecation.
+    #[inline(always)]
+    pub fn accepts_as_is(&self, tags: impl ExactSizeIterator<Item = Tag>) -> bool {
+        tags.len() >= self.code.required_params as usize
+            && !self.code.flags.contains(CodeFlags::DEPRECATED)
+            && tags.enumerate().all(|(index, tag)| self.mask_for(index).has(tag))
+    }
 }
 
 impl PartialEq for Function {

@@ -104,6 +104,7 @@ impl ArrayKind {
     }
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ArrayHeader {
     pub refcount: i32,
@@ -112,6 +113,8 @@ pub struct ArrayHeader {
     pub kind: ArrayKind,
     /// A `foreach` by reference holds a position in it, so elements must not move.
     pub pinned: bool,
+    /// The room for storage that follows the header in its block.
+    pub inline_bytes: u16,
     /// Positions in use, holes included.
     pub used: u32,
     /// Holes among the used positions.
@@ -119,7 +122,8 @@ pub struct ArrayHeader {
     pub capacity: u32,
     /// The elements. A map's `2 * capacity` chain heads, of type `u32`, follow them.
     pub data: *mut u8,
-    /// The key of the next append in a map, or `i64::MIN` before any integer key. In a list it is `used`.
+    /// The key of the next append, or `i64::MIN` before any integer key. A list appends at `used` if that is higher,
+    /// as it always is in a typed list.
     pub next_key: i64,
     /// The position of `current()`.
     pub cursor: u32,
@@ -164,6 +168,8 @@ bitflags::bitflags! {
         const LAZY = 1 << 2;
         /// It is being cloned, so its readonly properties may be written once more.
         const CLONING = 1 << 3;
+        /// Its class intercepts properties, by hooks or natively, so an inherited slot may not be the whole story.
+        const HOOKED = 1 << 4;
     }
 }
 
@@ -187,4 +193,14 @@ pub struct RefCell {
     /// The typed properties that hold this reference, or null.
     pub typed_by: *mut (),
     pub value: RawValue,
+}
+
+/// The slot of an enum case's `value`, after its `name`.
+pub const ENUM_VALUE_SLOT: usize = 1;
+
+/// Mixes an integer key with [`crate::int_hash_seed`].
+#[inline]
+pub fn hash_int(key: i64, seed: u64) -> u32 {
+    let product = u128::from(key as u64) * u128::from(seed);
+    ((product >> 64) as u32 ^ (product >> 32) as u32) & !STRING_KEY_BIT
 }

@@ -3,9 +3,12 @@
 //! Everything here is shared between threads. It is immutable once published, except for type feedback and handler
 //! cells, and it lives in an [`Arena`].
 
+pub mod abi;
 mod arena;
 mod class;
 mod class_decl;
+mod dataflow;
+pub mod feedback;
 mod function;
 pub mod layout;
 mod literal;

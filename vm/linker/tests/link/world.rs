@@ -2,6 +2,8 @@
 
 use hathi_frontend::Options;
 use hathi_linker::{Environment, LinkError, Request, link};
+use hathi_shared::RawValue;
+use hathi_shared::abi::{Frame, VmState};
 use hathi_shared::{
     Arena, Class, ClassDecl, ClassFlags, Function, Initializer, Level, Modifiers, Name, NameMap, OpArray, Symbol,
 };
@@ -121,7 +123,16 @@ impl Environment for World {
         name: Symbol,
         modifiers: Modifiers,
     ) -> &'static Function {
-        self.arena.alloc(Function { code, name, modifiers, scope: Some(scope) })
+        extern "C" fn never_called(
+            _: *mut VmState,
+            _: *mut Frame,
+            _: &'static Function,
+            _: *mut RawValue,
+            _: u32,
+        ) -> RawValue {
+            RawValue::UNDEF
+        }
+        self.arena.alloc(Function { name, modifiers, ..Function::new(code, Some(scope), never_called, None) })
     }
 
     fn enum_methods(&mut self, class: &'static Class) -> Vec<&'static Function> {

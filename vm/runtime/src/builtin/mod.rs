@@ -1,0 +1,152 @@
+//! Declaring built-in functions, classes, constants and settings.
+//!
+//! ```ignore
+//! #[php("str_repeat(string $string, int $times): string", pure)]
+//! fn str_repeat(vm: &mut Vm, string: &Str, times: i64) -> Res<Str> { ... }
+//!
+//! php_class!("class Counter implements Countable { const int STEP = 1; protected int $count = 0; }");
+//! #[php("final public Counter::count(): int", tentative)]
+//! fn count(this: &Object) -> Value { this.slots()[0].clone() }
+//! ```
+//!
+//! The signature is PHP's. It drives argument checks and coercion, defaults, named arguments and reflection, and is
+//! parsed on first use. A default of `UNKNOWN` makes a parameter optional without a value. Attributes may precede it,
+//! each followed by a space. Several `#[php]` on one function declare aliases.
+//!
+//! Rust parameters named `vm`, `call` and `this` get the VM, the [`Call`] and `$this`. The others take the PHP
+//! parameters in order, by [`FromArgument`]; a test checks that the two agree. The result is anything that converts
+//! to a [`Value`], or a [`Res`] of that.
+//!
+//! A function marked `pure` changes nothing that a script can see, takes nothing by reference and never looks at the
+//! call stack, unless it goes through the VM to raise, throw, print or run PHP. Native code calls it without saving
+//! any state; should it do one of those, it is stopped there and run again by the interpreter.
+
+mod argument;
+pub(crate) mod invoke;
+pub mod registry;
+
+pub use argument::{Arguments, Call, FromArgument, IntoResult};
+
+use crate::{Array, Class, ClassFlags, Object, Res, Str, Value, Vm};
+
+/// Why an object's properties are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Debug,
+    ArrayCast,
+    Serialize,
+    Export,
+    Json,
+    Variables,
+}
+
+type Hook<F> = Option<F>;
+
+/// How a built-in class and its subclasses differ from a class written in PHP. A hook that gives `None` leaves the
+/// case to the usual rules.
+#[allow(clippy::type_complexity, reason = "each signature is used once, and is clearest in place")]
+pub struct ClassHooks {
+    pub flags: ClassFlags,
+    /// Runs on each new instance, before its constructor.
+    pub created: Hook<fn(&mut Vm, &Object) -> Res<()>>,
+    /// Why `new` may not create one.
+    pub refuses_new: Option<&'static str>,
+    /// Either side may be the object. Uncomparable values give 1.
+    pub compare: Hook<fn(&mut Vm, &Value, &Value) -> Res<Option<i32>>>,
+    /// With names mangled, as [`Vm::property_table`] gives them.
+    pub properties: Hook<fn(&mut Vm, &Object, Purpose) -> Res<Option<Array>>>,
+    pub read_property: Hook<fn(&mut Vm, &Object, &Str) -> Res<Option<Value>>>,
+    /// No value means `unset()`.
+    pub write_property: Hook<fn(&mut Vm, &Object, &Str, Option<&Value>) -> Res<Option<()>>>,
+    /// A reference to the element that a nested write goes into. No key means `[]`.
+    pub element_ref: Hook<fn(&mut Vm, &Object, Option<&Value>) -> Res<Option<Value>>>,
+}
+
+impl ClassHooks {
+    pub const NONE: Self = Self {
+        flags: ClassFlags::empty(),
+        created: None,
+        refuses_new: None,
+        compare: None,
+        properties: None,
+        read_property: None,
+        write_property: None,
+        element_ref: None,
+    };
+
+    /// For a class whose instances are only their native state.
+    pub const OPAQUE: Self = Self {
+        flags: ClassFlags::FORBIDS_DYNAMIC_PROPERTIES
+            .union(ClassFlags::NOT_SERIALIZABLE)
+            .union(ClassFlags::NOT_CLONEABLE),
+        ..Self::NONE
+    };
+
+    #[inline]
+    pub fn of(class: &Class) -> &'static Self {
+        class.native.and_then(|native| native.downcast_ref()).unwrap_or(&Self::NONE)
+    }
+}
+
+/// Declares a class, interface or enum by its PHP source, and optionally its [`ClassHooks`].
+///
+/// Methods with a Rust body are declared by `#[php]`. Those in the source are abstract, and their return types are
+/// tentative unless the source starts with `/*strict*/`.
+#[macro_export]
+macro_rules! php_class {
+    ($source:expr $(,)?) => { $crate::php_class!(@declare $source, None); };
+    ($source:expr, $hooks:expr $(,)?) => { $crate::php_class!(@declare $source, Some(&$hooks)); };
+    (@declare $source:expr, $hooks:expr) => {
+        $crate::register!(CLASSES, BuiltinClass { source: $source, hooks: $hooks, module: module_path!() });
+    };
+}
+
+/// Declares global constants: `php_constants! { SORT_ASC: i64 = 4; PHP_EOL: &str = "\n"; }`. Each is a Rust constant
+/// too. One followed by `, deprecated "since 8.4"` says so when it is used.
+#[macro_export]
+macro_rules! php_constants {
+    ($($name:ident: $type:ty = $value:expr $(, deprecated $note:literal)?;)*) => {
+        $(pub const $name: $type = $value;)*
+        $crate::register!(CONSTANTS, ConstantGroup {
+            module: module_path!(),
+            constants: &[$(BuiltinConstant {
+                name: stringify!($name),
+                value: || $name.into(),
+                deprecation: concat!($($note)?),
+            }),*],
+        });
+    };
+}
+
+/// Declares an ini setting: its name, its default, and optionally a check that also applies a new value.
+#[macro_export]
+macro_rules! php_ini {
+    ($name:literal = $default:expr) => {
+        $crate::php_ini!($name = $default, |_, _| Ok(true));
+    };
+    ($name:literal = $default:expr, $apply:expr) => {
+        $crate::register!(SETTINGS, Setting { name: $name, default: $default, apply: $apply, module: module_path!() });
+    };
+}
+
+/// Names the extension that the built-ins of this module, and of the modules inside it, belong to.
+#[macro_export]
+macro_rules! php_extension {
+    ($name:literal) => {
+        $crate::register!(EXTENSIONS, Extension { name: $name, module: module_path!() });
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! register {
+    ($slice:ident, $type:ident $fields:tt) => {
+        const _: () = {
+            use $crate::builtin::registry::*;
+            #[allow(unsafe_code)]
+            #[linkme::distributed_slice($slice)]
+            #[linkme(crate = linkme)]
+            static ITEM: $type = $type $fields;
+        };
+    };
+}

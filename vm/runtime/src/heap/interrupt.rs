@@ -1,0 +1,65 @@
+//! Asking a VM to stop between two ops.
+#![allow(unsafe_code)]
+
+use super::Heap;
+use hathi_shared::abi::VmState;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    TimedOut,
+    Cancelled,
+}
+
+#[derive(Default)]
+struct Link {
+    /// The address of the VM's state, or zero once the VM is gone.
+    state: usize,
+    stop: Option<Stop>,
+}
+
+/// Lets another thread end a VM's request.
+#[derive(Clone)]
+pub struct Interrupter(Arc<Mutex<Link>>);
+
+impl Interrupter {
+    pub(crate) fn new(heap: *mut Heap) -> Self {
+        Self(Arc::new(Mutex::new(Link { state: heap as usize, stop: None })))
+    }
+
+    pub fn stop(&self, reason: Stop) {
+        let mut link = self.0.lock();
+        link.stop = Some(reason);
+        if link.state != 0 {
+            // SAFETY: the VM clears the address under this lock before it unmaps the state.
+            unsafe { raise(link.state as *const VmState) };
+        }
+    }
+
+    pub(crate) fn take(&self) -> Option<Stop> {
+        self.0.lock().stop.take()
+    }
+
+    pub(crate) fn disconnect(&self) {
+        self.0.lock().state = 0;
+    }
+}
+
+/// # Safety
+/// `state` is live. Only its atomics are touched, so any thread may call this.
+unsafe fn raise(state: *const VmState) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        (*state).interrupt.store(true, Ordering::Relaxed);
+        (*state).stack_limit.store(usize::MAX, Ordering::Relaxed);
+    }
+}
+
+impl Heap {
+    pub fn interrupt(&mut self) {
+        // SAFETY: the state is our own.
+        unsafe { raise(&raw const self.state) };
+    }
+}

@@ -1,0 +1,281 @@
+//! The `Call` op: arranging the arguments, starting the callee and taking its result.
+#![allow(unsafe_code)]
+
+use super::control::polled;
+use super::{Next, unwind};
+use crate::ops::ObjectIterator;
+use crate::vm::{Bound, FrameRef, describe_argument};
+use crate::{Array, Callable, Key, Level, Res, Str, Tag, Value, View, Vm};
+use hathi_shared::abi::{CALL_HEAD, EXTRA_NAMED, Frame, FrameFlags};
+use hathi_shared::*;
+use smallvec::SmallVec;
+
+/// Moves a call area into a frame whose other registers are dead.
+///
+/// # Safety
+/// `area` is a call area with `count` arguments for the frame's function, which the frame takes over.
+#[inline(always)]
+pub(crate) unsafe fn load_arguments(frame: FrameRef, area: *mut Value, count: u32) {
+    let code = frame.function().code;
+    let (passed, fixed) = ((count & !EXTRA_NAMED) as usize, code.fixed_params().len());
+    // SAFETY: as the caller promises. The frame borrows the head.
+    unsafe {
+        frame.put(Reg::CALLEE, Value::from_raw((*area).raw()));
+        frame.put(Reg::THIS, Value::from_raw((*area.add(1)).raw()));
+        let arguments = std::slice::from_raw_parts_mut(area.add(CALL_HEAD), passed);
+        let (moved, extra) =
+            if count as usize <= fixed { (passed, count.into()) } else { collect_extra(arguments, fixed, count) };
+        frame.put(Reg::ARGUMENTS, extra);
+        for index in 0..moved {
+            frame.put(Reg::local(index), arguments.get_unchecked_mut(index).take());
+        }
+        for reg in Reg::local(moved).0..code.registers {
+            // Volatile, or this becomes a call of `memset`, which is slower for so few.
+            (&raw mut (*std::ptr::from_mut(frame.reg(Reg(reg))).cast::<RawValue>()).tag).write_volatile(Tag::Undef);
+        }
+    }
+}
+
+/// How many arguments belong to fixed parameters, and an array of the others.
+#[inline(never)]
+fn collect_extra(arguments: &mut [Value], fixed: usize, count: u32) -> (usize, Value) {
+    let (positional, named) = arguments.split_at_mut(arguments.len() - usize::from(count & EXTRA_NAMED != 0));
+    let moved = positional.len().min(fixed);
+    let mut extra: Array = positional[moved..].iter_mut().map(Value::take).collect();
+    if let Some(named) = named.first_mut().and_then(|named| named.take().into_array()) {
+        named.iter_with_refs().for_each(|(key, value)| extra.set(key, value));
+    }
+    (moved, extra.into())
+}
+
+/// # Safety
+/// As for [`load_arguments`]. The function is written in PHP.
+#[inline(always)]
+pub(crate) unsafe fn push_frame(
+    vm: &mut Vm,
+    function: &'static Function,
+    area: *mut Value,
+    count: u32,
+    flags: FrameFlags,
+) -> Next {
+    let first = vm.body_of(function).instrs.as_ptr();
+    let frame = vm.stack.push(Reg(function.code.registers).offset());
+    // SAFETY: the stack has made room for the frame, and a function that is called has ops.
+    unsafe {
+        frame.write(Frame { prev: vm.frame, pc: first.cast(), function, flags, detail: 0 });
+        vm.frame = frame;
+        load_arguments(FrameRef::new(frame), area, count);
+        Next(Some(&*first), FrameRef::new(frame))
+    }
+}
+
+/// Starts a callee whose arguments are in order.
+///
+/// # Safety
+/// As for [`load_arguments`]. The caller stands at `instr`, and holds the head.
+#[inline(always)]
+pub(crate) unsafe fn start(
+    vm: &mut Vm,
+    instr: &'static Instr,
+    frame: FrameRef,
+    function: &'static Function,
+    area: *mut Value,
+    count: u32,
+) -> Next {
+    // SAFETY: as the caller promises.
+    let result = unsafe {
+        if function.builtin.is_some() {
+            vm.call_builtin(function, area, count)
+        } else if function.is_native() && vm.has_stack_for_native_code() {
+            enter(vm, function, area, count)
+        } else {
+            return push_frame(vm, function, area, count, FrameFlags::empty());
+        }
+    };
+    match result {
+        Ok(value) => complete(vm, instr, frame, value),
+        Err(_) => unwind(vm, frame),
+    }
+}
+
+/// Calls through the handler cell, and leaves the arguments dead.
+#[inline(always)]
+unsafe fn enter(vm: &mut Vm, function: &'static Function, area: *mut Value, count: u32) -> Res {
+    // SAFETY: as for `start`. The callee has taken the arguments over.
+    unsafe {
+        let result = vm.enter(function, area, count);
+        (0..(count & !EXTRA_NAMED) as usize).for_each(|index| std::mem::forget((*area.add(CALL_HEAD + index)).take()));
+        result
+    }
+}
+
+/// Releases the head of the call at `instr`, and stores its result.
+#[inline(always)]
+pub(crate) fn finish(instr: &'static Instr, frame: FrameRef, value: Value) {
+    let &Op::Call { call, result, .. } = instr.op else { unreachable!("only a call has a callee") };
+    let (this, callee) = (frame.reg(call.plus(1)).take(), frame.reg(call).take());
+    let value = match result {
+        CallResult::Value => value.into_plain(),
+        CallResult::Reference => value,
+        CallResult::Object => this,
+    };
+    if instr.dst != 0 {
+        std::mem::forget(frame.at(instr.dst as usize).replace(value));
+    }
+    drop(callee);
+}
+
+#[inline(always)]
+pub(crate) fn complete(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, value: Value) -> Next {
+    finish(instr, frame, value);
+    polled(vm, instr, Next::after(instr, frame))
+}
+
+/// A call whose arguments are in order: in the caller's temporaries, or else in an area of their own.
+struct Arranged {
+    function: &'static Function,
+    own_area: SmallVec<[Value; 8]>,
+    count: u32,
+}
+
+impl Arranged {
+    fn area(&mut self, instr: &Instr, frame: FrameRef) -> *mut Value {
+        match *instr.op {
+            Op::Call { call, .. } if self.own_area.is_empty() => frame.reg(call),
+            _ => self.own_area.as_mut_ptr(),
+        }
+    }
+}
+
+pub(crate) fn call(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    frame.stand_at(instr);
+    match arrange(vm, instr, frame) {
+        Ok(Some(mut call)) => {
+            let area = call.area(instr, frame);
+            // SAFETY: the arguments are in order, and the frame holds the head.
+            unsafe { start(vm, instr, frame, call.function, area, call.count) }
+        }
+        Ok(None) => complete(vm, instr, frame, Value::NULL),
+        Err(_) => unwind(vm, frame),
+    }
+}
+
+/// Does a whole call, recursing in Rust.
+pub(super) fn call_nested(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<()> {
+    let value = match arrange(vm, instr, frame)? {
+        Some(mut call) => {
+            let area = call.area(instr, frame);
+            // SAFETY: as in `call`.
+            unsafe { enter(vm, call.function, area, call.count)? }
+        }
+        None => Value::NULL,
+    };
+    finish(instr, frame, value);
+    Ok(())
+}
+
+/// `None` for a class without a constructor.
+fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<Option<Arranged>> {
+    let Op::Call { call, arguments, dst, result } = instr.op else { unreachable!("only a call has arguments") };
+    let slot = |index: usize| frame.reg(call.plus(CALL_HEAD + index));
+    let function = Callable::function_of(frame.reg(*call));
+    if let Some(function) = function.filter(|function| {
+        dst.is_none() && *result == CallResult::Value && function.code.flags.contains(CodeFlags::NO_DISCARD)
+    }) {
+        warn_discarded(vm, function)?;
+    }
+    if let Some(function) = function
+        .filter(|_| arguments.iter().all(|argument| argument.name.is_none() && argument.kind != ArgumentKind::Spread))
+    {
+        for (index, argument) in arguments.iter().enumerate() {
+            adapt(vm, function, index, argument.kind, slot(index))?;
+        }
+        return Ok(Some(Arranged { function, own_area: SmallVec::new(), count: arguments.len() as u32 }));
+    }
+    let mut bound = Bound::new(&Callable { callee: frame.reg(*call).clone(), this: frame.reg(call.plus(1)).clone() });
+    for (index, argument) in arguments.iter().enumerate() {
+        let mut value = slot(index).take();
+        match function {
+            _ if argument.kind == ArgumentKind::Spread => {
+                spread(vm, &mut bound, function, value)?;
+                continue;
+            }
+            Some(function) => adapt(vm, function, bound.position(argument.name.as_deref()), argument.kind, &mut value)?,
+            None => value = value.into_plain(),
+        }
+        bound.add(vm, argument.name.map(Str::from).as_ref(), value)?;
+    }
+    let (function, own_area, count) = bound.finish();
+    Ok(function.map(|function| Arranged { function, own_area, count }))
+}
+
+#[cold]
+fn warn_discarded(vm: &mut Vm, function: &'static Function) -> Res<()> {
+    let note = vm.attribute_note(&function.code.attributes, "nodiscard", function.scope)?.unwrap_or_default();
+    let kind = if function.scope.is_some() { "method" } else { "function" };
+    let level = if function.builtin.is_some() { Level::Warning } else { Level::UserWarning };
+    vm.raise(level, format_args!("The return value of {kind} {function}() should either be used or intentionally ignored by casting it as (void){note}"))
+}
+
+/// Makes an argument a reference exactly if its parameter takes one.
+fn adapt(vm: &mut Vm, function: &'static Function, position: usize, kind: ArgumentKind, value: &mut Value) -> Res<()> {
+    if !function.takes_by_ref(position) {
+        *value = value.take().into_plain();
+    } else if value.tag() != Tag::Ref {
+        match kind {
+            _ if function.builtin_has(BuiltinFlags::PREFER_REF) => {}
+            ArgumentKind::Value => {
+                return Err(vm
+                    .error(format_args!("{} could not be passed by reference", describe_argument(function, position))));
+            }
+            _ => vm.raise(Level::Notice, "Only variables should be passed by reference")?,
+        }
+        value.make_ref();
+    }
+    Ok(())
+}
+
+/// `source` is a reference if it is a variable whose elements may be taken by reference.
+fn spread(vm: &mut Vm, bound: &mut Bound, function: Option<&'static Function>, mut source: Value) -> Res<()> {
+    let check_order = |vm: &mut Vm, bound: &Bound, name: Option<&Str>| match name {
+        None if bound.has_named() => {
+            Err(vm.error("Cannot use positional argument after named argument during unpacking"))
+        }
+        _ => Ok(()),
+    };
+    if let Some(array) = source.plain_mut().as_array_mut() {
+        for position in 0..array.end() {
+            let Some(value) = array.value_at(position).map(|value| value.plain().owned()) else { continue };
+            let name = if let Key::Str(name) = array.key_at(position) { Some(name.clone()) } else { None };
+            check_order(vm, bound, name.as_ref())?;
+            let by_ref = bound.takes_by_ref(name.as_deref());
+            bound.add(vm, name.as_ref(), if by_ref { array.slot_at(position).make_ref().into() } else { value })?;
+        }
+        return Ok(());
+    }
+    let source = source.into_plain();
+    let Some(object) = source.as_object().filter(|_| source.is_iterable()) else {
+        let class = if source.as_object().is_some() { "TypeError" } else { "Error" };
+        return Err(vm.throw(
+            class,
+            format_args!("Only arrays and Traversables can be unpacked, {} given", source.given_name()),
+        ));
+    };
+    let (iterator, mut has_started) = (ObjectIterator::of(vm, object)?, false);
+    while let Some((key, mut value)) = iterator.step(vm, std::mem::replace(&mut has_started, true), true)? {
+        let name = match key.view() {
+            View::Str(name) => Some(name).filter(|name| matches!(Key::of(name), Key::Str(_))),
+            View::Int(_) => None,
+            _ => return Err(vm.error("Keys must be of type int|string during argument unpacking")),
+        };
+        check_order(vm, bound, name)?;
+        if let Some(function) = function.filter(|_| bound.takes_by_ref(name.map(Str::bytes))) {
+            let position = bound.position(name.map(Str::bytes)) + 1;
+            vm.warn(format_args!("Cannot pass by-reference argument {position} of {function}() by unpacking a Traversable, passing by-value instead"))?;
+            value.make_ref();
+        }
+        bound.add(vm, name, value)?;
+        vm.poll()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,154 @@
+//! `foreach`. Its two temporaries hold one of:
+//!
+//! | subject | first | second |
+//! |---|---|---|
+//! | an array | the array | the next position, an integer |
+//! | an array by reference | the reference | the same |
+//! | a `Traversable` | its iterator | whether it has started |
+//! | another object | a list of it and the names of its properties | the next index in that list, a float |
+
+use crate::classes::generator;
+use crate::ops::{ObjectIterator, unmangle};
+use crate::vm::FrameRef;
+use crate::{Access, Array, Object, Res, Str, Tag, Value, View, Vm};
+use hathi_shared::{CodeFlags, Reg};
+
+impl Vm {
+    pub(super) fn start_iteration(&mut self, frame: FrameRef, mut subject: Value, by_ref: bool) -> Res<[Value; 2]> {
+        let plain = subject.plain().clone();
+        Ok(match plain.view() {
+            View::Array(_) if by_ref => [subject.make_ref().into(), 0.into()],
+            View::Array(_) => [plain, 0.into()],
+            View::Object(object) if plain.is_iterable() => {
+                let ObjectIterator(iterator) = ObjectIterator::of(self, object)?;
+                match generator::of(&iterator).map(|generator| generator.function().code.flags) {
+                    Some(flags) if by_ref && !flags.contains(CodeFlags::RETURNS_REF) => {
+                        return Err(self.throw(
+                            "Exception",
+                            "You can only iterate a generator by-reference if it declared that it yields by-reference",
+                        ));
+                    }
+                    None if by_ref && crate::ClassHooks::of(iterator.class()).element_ref.is_none() => {
+                        return Err(self.error("An iterator cannot be used with foreach by reference"));
+                    }
+                    _ => [iterator.into(), Value::FALSE],
+                }
+            }
+            View::Object(object) => {
+                let mut list = Array::from_iter([object]);
+                for property in object.listed_properties() {
+                    if self.is_reached_by_name(object, property, Access::of(frame))
+                        && (property.get.is_some() || !property.decl.is_virtual)
+                    {
+                        list.push(property.name);
+                    }
+                }
+                object
+                    .dynamic_properties()
+                    .iter()
+                    .flat_map(|dynamic| dynamic.keys())
+                    .for_each(|name| _ = list.push(name.to_str()));
+                [list.into(), 1.0.into()]
+            }
+            _ => {
+                self.warn(format_args!(
+                    "foreach() argument must be of type array|object, {} given",
+                    plain.given_name()
+                ))?;
+                [Array::new().into(), 0.into()]
+            }
+        })
+    }
+
+    /// The next key and value, the value a reference if `by_ref`.
+    pub(super) fn iterate(
+        &mut self,
+        frame: FrameRef,
+        iterator: Reg,
+        wants_key: bool,
+        by_ref: bool,
+    ) -> Res<Option<(Value, Value)>> {
+        let (subject, progress) = (frame.reg(iterator), frame.reg(iterator.plus(1)));
+        match progress.view() {
+            View::Int(next) => {
+                let Some(array) = subject.plain_mut().as_array_mut() else {
+                    let given = subject.given_name();
+                    return self
+                        .warn(format_args!("foreach() argument must be of type array|object, {given} given"))
+                        .map(|()| None);
+                };
+                let position = array.position_from(next as usize);
+                if by_ref {
+                    array.set_pinned(position.is_some());
+                }
+                Ok(position.map(|position| {
+                    *progress = (position + 1).into();
+                    let key = array.key_at(position).into();
+                    (
+                        key,
+                        if by_ref {
+                            array.slot_at(position).make_ref().into()
+                        } else {
+                            array.value_at(position).map(|value| value.plain()).into()
+                        },
+                    )
+                }))
+            }
+            View::Float(next) => {
+                let list = subject.as_array().cloned().unwrap_or_default();
+                let mut entries = list.values().map(|value| value.owned());
+                let Some(object) = entries.next().and_then(Value::into_object) else { return Ok(None) };
+                for index in next as usize..list.len() {
+                    let name = list.get(index).and_then(|name| name.owned().into_str()).unwrap_or_default();
+                    *progress = ((index + 1) as f64).into();
+                    if let Some(value) = self.iterated_property(frame, &object, &name, by_ref)? {
+                        return Ok(Some((unmangle(&name).1.into(), value)));
+                    }
+                }
+                Ok(None)
+            }
+            _ => {
+                let has_started = progress.replace(Value::TRUE).tag() == Tag::True;
+                let Some(object) = subject.as_object().cloned() else { return Ok(None) };
+                let entry = match generator::of(&object) {
+                    Some(generator) => {
+                        generator.step(self, has_started)?.map(|(key, value)| (key.clone(), value.clone()))
+                    }
+                    None => ObjectIterator(object.clone()).step(self, has_started, wants_key || by_ref)?,
+                };
+                let Some((key, mut value)) = entry else { return Ok(None) };
+                if let Some(element_ref) = crate::ClassHooks::of(object.class()).element_ref.filter(|_| by_ref) {
+                    value = element_ref(self, &object, Some(&key))?.unwrap_or(value);
+                }
+                Ok(Some((key, if by_ref { value.make_ref().into() } else { value.into_plain() })))
+            }
+        }
+    }
+
+    /// `None` if the property is unset by now.
+    fn iterated_property(&mut self, frame: FrameRef, object: &Object, name: &Str, by_ref: bool) -> Res<Option<Value>> {
+        use crate::ops::Resolved;
+        let access = Access::of(frame);
+        let value = match self.resolve_property(object, name, access, true)? {
+            Resolved::Slot(_, property) if by_ref && property.is_readonly() => {
+                return Err(self
+                    .error(format_args!("Cannot acquire reference to readonly property {}::${name}", property.class)));
+            }
+            Resolved::Hooked(property)
+                if by_ref && !property.get.is_some_and(|get| get.code.flags.contains(CodeFlags::RETURNS_REF)) =>
+            {
+                return Err(self.error(format_args!("Cannot create reference to property {}::${name}", object.class())));
+            }
+            Resolved::Hooked(_) if by_ref => return self.read_property_or_ref(object, name, access, false).map(Some),
+            Resolved::Slot(_, property) | Resolved::Hooked(property) => self.listed_value(object, property, true)?,
+            _ => object
+                .dynamic_properties()
+                .and_then(|dynamic| dynamic.get(crate::Key::Str(name)))
+                .map(|value| value.owned()),
+        };
+        match value {
+            Some(_) if by_ref => self.property_ref(object, name, access).map(|reference| Some(reference.into())),
+            value => Ok(value.map(Value::into_plain)),
+        }
+    }
+}

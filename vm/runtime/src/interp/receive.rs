@@ -1,0 +1,126 @@
+//! A function's two ends: checking what it is given, and what it returns.
+
+use crate::ops::{Coercion, TypeScope};
+use crate::vm::FrameRef;
+use crate::{Array, Res, Unwind, Value, Vm};
+use hathi_shared::layout::closure_slot;
+use hathi_shared::{CodeFlags, Operand, Param, Reg, TypeMask};
+
+/// Copies a closure's captured variables into its locals.
+#[inline(always)]
+pub(crate) fn copy_captures(frame: FrameRef) {
+    if let Some(closure) = frame.callee().as_object() {
+        for (capture, value) in
+            frame.function().code.captures.iter().zip(&closure.slots()[closure_slot::FIRST_CAPTURE..])
+        {
+            frame.put(capture.local, value.clone());
+        }
+    }
+}
+
+/// The file and line of the call, if code written in PHP made it.
+fn call_site(frame: FrameRef) -> Option<(crate::Name, u32)> {
+    let caller = frame.caller()?;
+    Some((caller.function().code.source.file, caller.line()?))
+}
+
+impl Vm {
+    pub(super) fn receive(&mut self, frame: FrameRef) -> Res<()> {
+        let function = frame.function();
+        if function.code.flags.contains(CodeFlags::DEPRECATED) {
+            let inner = std::mem::replace(&mut self.frame, frame.head().prev);
+            let raised = self.deprecate_function(function);
+            self.frame = inner;
+            raised?;
+        }
+        let fixed = function.code.fixed_params();
+        for (index, param) in fixed.iter().enumerate() {
+            let slot = frame.reg(Reg::local(index));
+            if slot.is_undef() {
+                let Some(default) = &param.default else { return Err(self.missing_argument(frame, index)) };
+                *slot = self.evaluate(default, function.scope)?;
+            }
+            self.check_argument(frame, param, index, slot)?;
+        }
+        if let Some(param) = function.code.params.get(fixed.len()) {
+            let mut extra: Array = frame.reg(Reg::ARGUMENTS).as_array().cloned().unwrap_or_default();
+            for position in 0..extra.end() {
+                let value = extra.value_at(position).filter(|value| !function.masks[fixed.len()].has(value.tag()));
+                if let Some(mut value) = value.map(|value| value.owned()) {
+                    self.check_argument(frame, param, fixed.len() + position, &mut value)?;
+                    extra.set_at(position, value);
+                }
+            }
+            frame.put(Reg::local(fixed.len()), extra.into());
+        }
+        copy_captures(frame);
+        Ok(())
+    }
+
+    #[cold]
+    fn missing_argument(&mut self, frame: FrameRef, index: usize) -> Unwind {
+        let function = frame.function();
+        let (code, passed) = (function.code, frame.arguments().len());
+        if index < passed {
+            return self.argument_error("ArgumentCountError", index + 1, "not passed");
+        }
+        let bound = if code.required_params as usize == code.fixed_params().len() { "exactly" } else { "at least" };
+        let site = call_site(frame).map(|(file, line)| format!(" in {file} on line {line}")).unwrap_or_default();
+        let required = code.required_params;
+        self.throw(
+            "ArgumentCountError",
+            format_args!(
+                "Too few arguments to function {function}(), {passed} passed{site} and {bound} {required} expected"
+            ),
+        )
+    }
+
+    #[inline]
+    fn check_argument(&mut self, frame: FrameRef, param: &'static Param, index: usize, slot: &mut Value) -> Res<()> {
+        let scope = TypeScope::of(frame.function(), frame.this());
+        let Some(ty) = param.ty.as_ref().filter(|ty| !self.has_type(slot.plain(), ty, scope)) else { return Ok(()) };
+        let (mut value, coercion) = (slot.plain().clone(), Coercion::of(self.caller_is_strict()));
+        let may_coerce = !slot.as_reference().is_some_and(|reference| reference.is_typed());
+        if (may_coerce || ty.mask.contains(TypeMask::CALLABLE)) && self.coerce(ty, &mut value, scope, coercion)? {
+            *slot.plain_mut() = value;
+            return Ok(());
+        }
+        let site =
+            call_site(frame).map(|(file, line)| format!(", called in {file} on line {line}")).unwrap_or_default();
+        Err(self.argument_error(
+            "TypeError",
+            index + 1,
+            format_args!("must be of type {}, {} given{site}", scope.show(ty), slot.given_name()),
+        ))
+    }
+
+    pub(super) fn check_return(&mut self, frame: FrameRef, operand: Operand) -> Res {
+        let (function, mut result) = (frame.function(), self.take_with_ref(frame, operand)?);
+        let scope = TypeScope::of(function, frame.this());
+        let Some(ty) = function.code.return_type.as_ref().filter(|ty| !self.has_type(result.plain(), ty, scope)) else {
+            return Ok(result);
+        };
+        let mut value = result.plain().clone();
+        let may_coerce = !result.as_reference().is_some_and(|reference| reference.is_typed());
+        if !may_coerce || !self.coerce(ty, &mut value, scope, Coercion::of(frame.is_strict()))? {
+            return Err(self.wrong_return(frame, &value.given_name()));
+        }
+        *result.plain_mut() = value;
+        Ok(result)
+    }
+
+    #[cold]
+    pub(super) fn wrong_return(&mut self, frame: FrameRef, given: &str) -> Unwind {
+        let function = frame.function();
+        match &function.code.return_type {
+            Some(ty) if ty.mask != TypeMask::NEVER => {
+                let expected = TypeScope::of(function, frame.this()).show(ty);
+                self.type_error(format_args!("{function}(): Return value must be of type {expected}, {given} returned"))
+            }
+            _ => {
+                let kind = if function.scope.is_some() { "method" } else { "function" };
+                self.type_error(format_args!("{function}(): never-returning {kind} must not implicitly return"))
+            }
+        }
+    }
+}

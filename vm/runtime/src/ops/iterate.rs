@@ -1,0 +1,112 @@
+//! Iterating over a `Traversable`.
+
+use crate::classes::generator;
+use crate::{Object, Res, Value, View, Vm};
+
+/// An `Iterator`, reached from any `Traversable`.
+#[derive(Clone)]
+pub struct ObjectIterator(pub Object);
+
+impl ObjectIterator {
+    pub fn of(vm: &mut Vm, traversable: &Object) -> Res<Self> {
+        let mut object = traversable.clone();
+        while !object.class().is_a_builtin("iterator") {
+            vm.poll()?;
+            let class = object.class();
+            let inner = vm.call_method(&object, "getiterator", [])?.into_object();
+            object = inner.filter(|inner| inner.class().is_a_builtin("traversable") && !inner.is(&object)).ok_or_else(
+                || {
+                    let problem = "must be traversable or implement interface Iterator";
+                    vm.throw("Exception", format_args!("Objects returned by {class}::getIterator() {problem}"))
+                },
+            )?;
+        }
+        generator::check_traversable(vm, &object)?;
+        Ok(Self(object))
+    }
+
+    /// One round of `foreach`: the key, if wanted, and the value. `None` at the end.
+    pub fn step(&self, vm: &mut Vm, has_started: bool, wants_key: bool) -> Res<Option<(Value, Value)>> {
+        if has_started { self.next(vm) } else { self.rewind(vm) }?;
+        if !self.valid(vm)? {
+            return Ok(None);
+        }
+        let value = self.current(vm)?;
+        Ok(Some((if wants_key { self.key(vm)? } else { Value::NULL }, value)))
+    }
+
+    pub fn rewind(&self, vm: &mut Vm) -> Res<()> {
+        match generator::of(&self.0) {
+            Some(generator) => generator.rewind(vm),
+            None => vm.call_method(&self.0, "rewind", []).map(drop),
+        }
+    }
+
+    pub fn valid(&self, vm: &mut Vm) -> Res<bool> {
+        match generator::of(&self.0) {
+            Some(generator) => generator.valid(vm),
+            None => Ok(vm.call_method(&self.0, "valid", [])?.is_truthy()),
+        }
+    }
+
+    pub fn current(&self, vm: &mut Vm) -> Res {
+        match generator::of(&self.0) {
+            Some(generator) => generator.current(vm).map(Value::into_plain),
+            None => vm.call_method(&self.0, "current", []),
+        }
+    }
+
+    pub fn key(&self, vm: &mut Vm) -> Res {
+        match generator::of(&self.0) {
+            Some(generator) => generator.key(vm),
+            None => vm.call_method(&self.0, "key", []),
+        }
+    }
+
+    pub fn next(&self, vm: &mut Vm) -> Res<()> {
+        match generator::of(&self.0) {
+            Some(generator) => generator.next(vm),
+            None => vm.call_method(&self.0, "next", []).map(drop),
+        }
+    }
+}
+
+impl Vm {
+    /// Visits the keys and values of an array or a `Traversable`, while `visit` gives true. Anything else is empty.
+    pub fn for_each(
+        &mut self,
+        iterable: &Value,
+        mut visit: impl FnMut(&mut Self, Value, Value) -> Res<bool>,
+    ) -> Res<()> {
+        match iterable.plain().clone().view() {
+            View::Array(array) => {
+                for (key, value) in array.iter() {
+                    if !visit(self, key.into(), value.owned())? {
+                        break;
+                    }
+                }
+            }
+            View::Object(object) => {
+                let iterator = ObjectIterator::of(self, object)?;
+                iterator.rewind(self)?;
+                while iterator.valid(self)? {
+                    let (value, key) = (iterator.current(self)?, iterator.key(self)?);
+                    if !visit(self, key, value)? {
+                        break;
+                    }
+                    self.poll()?;
+                    iterator.next(self)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Value {
+    /// An array or a `Traversable`.
+    pub fn is_iterable(&self) -> bool {
+        self.plain().as_array().is_some() || self.plain().class().is_some_and(|class| class.is_a_builtin("traversable"))
+    }
+}

@@ -1,0 +1,21 @@
+//! What PHP's operators mean. The interpreter, native code's helpers and the built-ins all come here.
+
+mod arith;
+mod compare;
+mod convert;
+mod element;
+mod iterate;
+mod property;
+mod property_table;
+mod types;
+
+pub(crate) use arith::unite;
+pub use arith::{number_op, step_string};
+pub use compare::{compare_scalars, compare_strings};
+pub use convert::scalar_to_str;
+pub(crate) use element::KeyUse;
+pub use iterate::ObjectIterator;
+pub use property::{Access, Presence};
+pub(crate) use property::{Resolved, Writable};
+pub use property_table::{mangle, unmangle};
+pub use types::{Coercion, TypeScope};

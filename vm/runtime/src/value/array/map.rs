@@ -1,0 +1,186 @@
+//! The hash table of a map: buckets in insertion order, chained from a table of heads.
+#![allow(unsafe_code)]
+
+use super::{Array, Key};
+use crate::{Str, Value};
+use hathi_shared::int_hash_seed;
+use hathi_shared::layout::{self, NO_BUCKET, STRING_KEY_BIT, hash_int};
+use std::sync::LazyLock;
+
+static INT_SEED: LazyLock<u64> = LazyLock::new(int_hash_seed);
+
+/// [`layout::Bucket`], owning its value.
+#[repr(C)]
+pub(super) struct Bucket {
+    pub value: Value,
+    key: u64,
+    hash: u32,
+    next: u32,
+}
+
+const _: () = assert!(size_of::<Bucket>() == size_of::<layout::Bucket>());
+
+#[inline(always)]
+fn hash_of(key: Key<'_>) -> u32 {
+    match key {
+        Key::Int(index) => hash_int(index, *INT_SEED),
+        Key::Str(text) => text.key_hash(),
+    }
+}
+
+impl Bucket {
+    #[inline(always)]
+    pub fn new(key: Key<'_>, value: Value) -> Self {
+        Self { value, hash: hash_of(key), key: Value::from(key).into_raw().bits, next: NO_BUCKET }
+    }
+
+    pub fn hole() -> Self {
+        Self { value: Value::UNDEF, key: 0, hash: 0, next: NO_BUCKET }
+    }
+
+    #[inline(always)]
+    pub fn key(&self) -> Key<'_> {
+        if self.hash & STRING_KEY_BIT == 0 {
+            return Key::Int(self.key as i64);
+        }
+        // SAFETY: the hash says that the key is a string.
+        Key::Str(unsafe { &*std::ptr::from_ref(&self.key).cast() })
+    }
+
+    /// A copy of the key and chain, around another value.
+    #[inline(always)]
+    pub fn with_value(&self, value: Value) -> Self {
+        if let Key::Str(text) = self.key() {
+            std::mem::forget(text.clone());
+        }
+        Self { value, key: self.key, hash: self.hash, next: self.next }
+    }
+}
+
+impl Drop for Bucket {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Key::Str(text) = self.key() {
+            // SAFETY: the bucket owns a count of its key.
+            drop(unsafe { std::ptr::read::<Str>(text) });
+        }
+    }
+}
+
+impl Array {
+    #[inline(always)]
+    pub(super) fn buckets(&self) -> &[Bucket] {
+        self.elements()
+    }
+
+    #[inline(always)]
+    pub(super) fn heads(&self) -> *mut u32 {
+        self.header().data.cast::<Bucket>().wrapping_add(self.header().capacity as usize).cast()
+    }
+
+    #[inline(always)]
+    fn head(&self, hash: u32) -> *mut u32 {
+        self.heads().wrapping_add(hash as usize & (2 * self.header().capacity as usize - 1))
+    }
+
+    #[inline(always)]
+    pub(super) fn find_bucket(&self, key: Key<'_>) -> Option<&Bucket> {
+        let hash = hash_of(key);
+        // SAFETY: a map has heads, and its chains hold only used positions.
+        unsafe {
+            let mut position = *self.head(hash);
+            while position != NO_BUCKET {
+                let bucket = self.buckets().get_unchecked(position as usize);
+                let is_match = match key {
+                    Key::Int(index) => bucket.key == index as u64 && bucket.hash == hash,
+                    Key::Str(_) => bucket.hash == hash && bucket.key() == key,
+                };
+                if is_match {
+                    return Some(bucket);
+                }
+                position = bucket.next;
+            }
+        }
+        None
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, key: Key<'_>) -> Option<usize> {
+        let bucket = self.find_bucket(key)?;
+        Some((std::ptr::from_ref(bucket) as usize - self.header().data as usize) / size_of::<Bucket>())
+    }
+
+    /// Adds a key that the unshared map lacks, and returns its position.
+    #[inline(always)]
+    pub(super) fn add_bucket(&mut self, key: Key<'_>, value: Value) -> usize {
+        if self.header().used == self.header().capacity {
+            self.make_room_in_map();
+        }
+        let position = self.end();
+        let mut bucket = Bucket::new(key, value);
+        // SAFETY: there is room for one more bucket.
+        unsafe {
+            bucket.next = self.head(bucket.hash).replace(position as u32);
+            self.header().data.cast::<Bucket>().add(position).write(bucket);
+        }
+        let header = self.header_mut();
+        header.used += 1;
+        if let Key::Int(index) = key {
+            header.next_key = header.next_key.max(index.saturating_add(1));
+        }
+        position
+    }
+
+    #[inline(never)]
+    fn make_room_in_map(&mut self) {
+        let capacity = self.header().capacity as usize;
+        if self.header().holes as usize > capacity / 4 && !self.header().pinned {
+            self.drop_holes();
+        } else {
+            self.resize(capacity * 2);
+        }
+        self.rechain();
+    }
+
+    fn drop_holes(&mut self) {
+        let cursor = self.cursor().min(self.end());
+        let buckets = self.elements_mut::<Bucket>();
+        let cursor = buckets[..cursor].iter().filter(|bucket| !bucket.value.is_undef()).count();
+        let mut kept = 0;
+        for position in 0..buckets.len() {
+            if !buckets[position].value.is_undef() {
+                buckets.swap(kept, position);
+                kept += 1;
+            }
+        }
+        let header = self.header_mut();
+        (header.used, header.holes, header.cursor) = (kept as u32, 0, cursor as u32);
+    }
+
+    pub(super) fn rechain(&mut self) {
+        // SAFETY: a map has twice its capacity in heads, which lie apart from the buckets.
+        unsafe {
+            self.heads().write_bytes(0xff, 2 * self.header().capacity as usize);
+            for position in 0..self.end() {
+                let bucket = &mut *self.header().data.cast::<Bucket>().add(position);
+                if !bucket.value.is_undef() {
+                    bucket.next = self.head(bucket.hash).replace(position as u32);
+                }
+            }
+        }
+    }
+
+    /// Leaves a hole at a position of the unshared map that holds an element.
+    pub(super) fn remove_bucket(&mut self, position: usize) -> Value {
+        let mut removed = std::mem::replace(&mut self.elements_mut::<Bucket>()[position], Bucket::hole());
+        // SAFETY: the bucket is on the chain of its hash.
+        unsafe {
+            let mut link = self.head(removed.hash);
+            while *link != position as u32 {
+                link = &raw mut (*self.header().data.cast::<Bucket>().add(*link as usize)).next;
+            }
+            *link = removed.next;
+        }
+        removed.value.take()
+    }
+}

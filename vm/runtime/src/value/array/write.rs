@@ -1,0 +1,294 @@
+//! Changing an array. Every method copies it first if it is shared.
+#![allow(unsafe_code)]
+
+use super::map::Bucket;
+use super::{Array, AsKey, Key};
+use crate::Value;
+use hathi_shared::Tag;
+use hathi_shared::layout::ArrayKind;
+use std::ops::Range;
+
+const FIRST_CAPACITY: usize = 8;
+
+#[inline(always)]
+fn kind_for(value: &Value) -> ArrayKind {
+    match value.tag() {
+        Tag::Int => ArrayKind::Ints,
+        Tag::Float => ArrayKind::Floats,
+        _ => ArrayKind::Values,
+    }
+}
+
+impl Array {
+    /// Appends. Returns false, and drops the value, if the next key is taken.
+    #[inline(always)]
+    pub fn push(&mut self, value: impl Into<Value>) -> bool {
+        let value = value.into();
+        let header = self.header();
+        let fits = header.kind == kind_for(&value) || (header.kind == ArrayKind::Values && header.used > 0);
+        if fits && header.refcount == 1 && header.used < header.capacity && header.next_key <= header.used.into() {
+            self.append_in_place(value);
+            return true;
+        }
+        self.push_slow(value)
+    }
+
+    /// Only for an unshared list that has room and can hold the value.
+    #[inline(always)]
+    fn append_in_place(&mut self, value: Value) {
+        let header = self.header_mut();
+        // SAFETY: as above.
+        unsafe {
+            if header.kind == ArrayKind::Values {
+                header.data.cast::<Value>().add(header.used as usize).write(value);
+            } else {
+                header.data.cast::<u64>().add(header.used as usize).write(value.into_raw().bits);
+            }
+        }
+        header.used += 1;
+    }
+
+    #[inline(never)]
+    fn push_slow(&mut self, value: Value) -> bool {
+        self.next_key().map(|index| self.add(Key::Int(index), value)).is_some()
+    }
+
+    /// Adds a key that the array lacks, and returns its position.
+    #[inline]
+    pub(crate) fn add(&mut self, key: Key<'_>, value: Value) -> usize {
+        if self.kind() == ArrayKind::Map && self.is_unique() {
+            self.add_bucket(key, value)
+        } else {
+            self.add_slow(key, value)
+        }
+    }
+
+    #[inline(never)]
+    fn add_slow(&mut self, key: Key<'_>, value: Value) -> usize {
+        // A list stays one while keys arrive in order and leave it at least half full.
+        let gap = match key {
+            Key::Int(index) if self.kind() != ArrayKind::Map => usize::try_from(index)
+                .ok()
+                .filter(|&index| index < FIRST_CAPACITY || index / 2 <= self.len())
+                .and_then(|index| index.checked_sub(self.end())),
+            _ => None,
+        };
+        let wanted = match gap {
+            Some(0) if self.header().next_key <= self.end() as i64 => kind_for(&value),
+            Some(_) => ArrayKind::Values,
+            None => ArrayKind::Map,
+        };
+        if self.is(&Self::new()) {
+            *self = match wanted {
+                ArrayKind::Map => Self::map_with_capacity(FIRST_CAPACITY),
+                _ => Self::allocate(wanted, FIRST_CAPACITY),
+            };
+        } else if !self.is_unique() {
+            *self = self.copy(1);
+        }
+        match (self.kind(), wanted) {
+            (kind, _) if kind == wanted => {}
+            (_, ArrayKind::Map) => self.convert(ArrayKind::Map),
+            _ if self.end() == 0 => self.retype(wanted),
+            (ArrayKind::Values, _) => {}
+            _ => self.convert(ArrayKind::Values),
+        }
+        let Some(gap) = gap else { return self.add_bucket(key, value) };
+        self.grow_list(gap + 1);
+        (0..gap).for_each(|_| self.append_in_place(Value::UNDEF));
+        self.header_mut().holes += gap as u32;
+        self.append_in_place(value);
+        self.end() - 1
+    }
+
+    #[inline]
+    fn grow_list(&mut self, extra: usize) {
+        if self.end() + extra > self.header().capacity as usize {
+            self.resize((self.end() + extra).max(2 * self.end()).max(FIRST_CAPACITY));
+        }
+    }
+
+    /// Sets an element, breaking any reference that was there.
+    #[inline(always)]
+    pub fn set(&mut self, key: impl AsKey, value: impl Into<Value>) {
+        let value = value.into();
+        key.with_key(|key| self.set_key(key, value));
+    }
+
+    #[inline]
+    fn set_key(&mut self, key: Key<'_>, value: Value) {
+        match self.position_of(key) {
+            Some(position) => self.set_at(position, value),
+            None => _ = self.add(key, value),
+        }
+    }
+
+    /// Sets the element at a position that holds one, breaking any reference that was there.
+    #[inline(always)]
+    pub fn set_at(&mut self, position: usize, value: Value) {
+        self.separate();
+        if self.kind() == kind_for(&value) && self.kind() != ArrayKind::Values {
+            self.elements_mut::<u64>()[position] = value.into_raw().bits;
+        } else {
+            self.slot_at(position).replace(value);
+        }
+    }
+
+    /// The slot at a position that holds an element. A typed list becomes a list of values.
+    #[inline(always)]
+    pub fn slot_at(&mut self, position: usize) -> &mut Value {
+        self.separate();
+        match self.kind() {
+            ArrayKind::Map => return &mut self.elements_mut::<Bucket>()[position].value,
+            ArrayKind::Values => {}
+            ArrayKind::Ints | ArrayKind::Floats => self.convert(ArrayKind::Values),
+        }
+        &mut self.elements_mut::<Value>()[position]
+    }
+
+    /// The slot of an element, which is added as null if it is missing. A typed list becomes a list of values.
+    #[inline]
+    pub fn slot(&mut self, key: impl AsKey) -> &mut Value {
+        let position = key.with_key(|key| self.position_of(key).unwrap_or_else(|| self.add(key, Value::NULL)));
+        self.slot_at(position)
+    }
+
+    pub fn remove(&mut self, key: impl AsKey) -> Option<Value> {
+        let position = key.with_key(|key| self.position_of(key))?;
+        Some(self.remove_at(position))
+    }
+
+    /// Removes the element at a position that holds one.
+    pub fn remove_at(&mut self, position: usize) -> Value {
+        self.separate();
+        let value = if self.kind() == ArrayKind::Map {
+            self.remove_bucket(position)
+        } else {
+            let header = self.header_mut();
+            header.next_key = header.next_key.max(header.used.into());
+            self.slot_at(position).take()
+        };
+        self.header_mut().holes += 1;
+        if position + 1 == self.end() && !self.is_pinned() {
+            let end = self.position_before(position).map_or(0, |last| last + 1) as u32;
+            let header = self.header_mut();
+            (header.holes, header.used, header.cursor) =
+                (header.holes - (header.used - end), end, header.cursor.min(end));
+        }
+        value
+    }
+
+    /// As `array_pop()`: also gives the last key back for appending, and resets the cursor.
+    #[inline]
+    pub fn pop(&mut self) -> Option<Value> {
+        let position = self.position_before(self.end())?;
+        self.separate();
+        self.header_mut().cursor = 0;
+        if self.is_packed() && self.header().next_key <= position as i64 {
+            // SAFETY: the element leaves the array, which forgets it.
+            let value = self.value_at(position).map(|value| unsafe { Value::from_raw(value.raw()) });
+            self.header_mut().used -= 1;
+            return value;
+        }
+        let index = match self.key_at(position) {
+            Key::Int(index) => Some(index),
+            Key::Str(_) => None,
+        };
+        let value = self.remove_at(position);
+        let header = self.header_mut();
+        if index.is_some() && index == header.next_key.checked_sub(1) {
+            header.next_key -= 1;
+        }
+        Some(value)
+    }
+
+    /// As `array_shift()`: also renumbers the integer keys.
+    pub fn shift(&mut self) -> Option<Value> {
+        let first = self.value_at(self.position_from(0)?)?.raw();
+        if !self.is_packed() {
+            let first = self.values_with_refs().next().map(|value| value.owned());
+            let mut rest = Self::new();
+            self.iter_with_refs().skip(1).for_each(|(key, value)| rest.add_renumbered(key, value.clone_element()));
+            *self = rest;
+            return first;
+        }
+        self.separate();
+        let first = self.value_at(0).map_or(first, |value| value.raw());
+        let header = self.header_mut();
+        (header.used, header.cursor, header.next_key) = (header.used - 1, 0, i64::MIN);
+        // SAFETY: the first element leaves the array, and the others move down over it.
+        unsafe {
+            let stride = header.kind.stride();
+            header.data.copy_from(header.data.add(stride), header.used as usize * stride);
+            Some(Value::from_raw(first))
+        }
+    }
+
+    /// Sets a string key, or appends for an integer key, as `array_merge()` does.
+    #[inline]
+    pub fn add_renumbered(&mut self, key: Key<'_>, value: Value) {
+        match key {
+            Key::Int(_) => _ = self.push(value),
+            Key::Str(_) => self.set(key, value),
+        }
+    }
+
+    /// Appends the elements at a range of another array's positions. Typed lists are copied as memory.
+    pub fn extend_from(&mut self, source: &Self, positions: Range<usize>) {
+        let positions = positions.start..positions.end.min(source.end());
+        if positions.is_empty() {
+            return;
+        }
+        if self.is(&Self::new()) && source.kind() != ArrayKind::Map {
+            *self = Self::allocate(source.kind(), positions.len());
+        }
+        if self.kind() == source.kind() && source.kind().stride() == 8 {
+            if !self.is_unique() {
+                *self = self.copy(positions.len());
+            }
+            self.grow_list(positions.len());
+            let (from, header) = (&source.elements::<u64>()[positions], self.header_mut());
+            // SAFETY: there is room, and an unshared array is not the source.
+            unsafe {
+                header.data.cast::<u64>().add(header.used as usize).copy_from_nonoverlapping(from.as_ptr(), from.len())
+            };
+            header.used += from.len() as u32;
+            return;
+        }
+        for value in positions.filter_map(|position| source.value_at(position)) {
+            self.push(value.clone_element());
+        }
+    }
+
+    /// A list of `count` copies of a value.
+    pub fn filled(value: &Value, count: usize) -> Self {
+        let mut list = Self::list_of(kind_for(value), count);
+        (0..count).for_each(|_| list.append_in_place(value.clone()));
+        list
+    }
+}
+
+/// Collects a list.
+impl<T: Into<Value>> FromIterator<T> for Array {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        let mut values = values.into_iter().map(Into::into);
+        let Some(first) = values.next() else { return Self::new() };
+        let capacity = match values.size_hint() {
+            (least, Some(most)) if least == most => least + 1,
+            (least, _) => FIRST_CAPACITY.max(least + 1),
+        };
+        let mut list = Self::allocate(kind_for(&first), capacity);
+        list.append_in_place(first);
+        values.for_each(|value| _ = list.push(value));
+        list
+    }
+}
+
+impl Array {
+    pub fn from_pairs<K: AsKey, V: Into<Value>>(pairs: impl IntoIterator<Item = (K, V)>) -> Self {
+        let mut array = Self::new();
+        pairs.into_iter().for_each(|(key, value)| array.set(key, value));
+        array
+    }
+}

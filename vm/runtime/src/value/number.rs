@@ -1,0 +1,167 @@
+//! Reading numbers from strings and writing floats, by PHP's rules.
+
+use super::{Str, Value};
+use std::fmt::Write;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Int(i64),
+    Float(f64),
+}
+
+impl Number {
+    #[inline(always)]
+    pub fn to_float(self) -> f64 {
+        match self {
+            Self::Int(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+}
+
+impl From<Number> for Value {
+    #[inline(always)]
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Int(value) => value.into(),
+            Number::Float(value) => value.into(),
+        }
+    }
+}
+
+impl Value {
+    #[inline(always)]
+    pub fn as_number(&self) -> Option<Number> {
+        self.as_int().map(Number::Int).or_else(|| self.as_float().map(Number::Float))
+    }
+}
+
+#[inline(always)]
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t'..=b'\r')
+}
+
+/// The number that a string starts with, and whether only white space follows it.
+#[inline]
+pub fn parse_prefix(text: &[u8]) -> Option<(Number, bool)> {
+    let run = |from: usize, test: fn(u8) -> bool| from + text[from..].iter().take_while(|&&byte| test(byte)).count();
+    let digits = |from| run(from, |byte| byte.is_ascii_digit());
+    let start = run(0, is_space);
+    let first_digit = start + usize::from(matches!(text.get(start), Some(b'+' | b'-')));
+    let integer_end = digits(first_digit);
+    let mut end = if text.get(integer_end) == Some(&b'.') { digits(integer_end + 1) } else { integer_end };
+    if integer_end == first_digit && end <= integer_end + 1 {
+        return None;
+    }
+    if matches!(text.get(end), Some(b'e' | b'E')) {
+        let exponent = end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-')));
+        if digits(exponent) > exponent {
+            end = digits(exponent);
+        }
+    }
+    let is_whole = run(end, is_space) == text.len();
+    if end == integer_end && end - first_digit <= 18 {
+        let magnitude = text[first_digit..end].iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
+        return Some((Number::Int(if text[start] == b'-' { -magnitude } else { magnitude }), is_whole));
+    }
+    let literal = std::str::from_utf8(&text[start..end]).ok()?;
+    let number = literal.parse().map(Number::Int).or_else(|_| literal.parse().map(Number::Float)).ok()?;
+    Some((number, is_whole))
+}
+
+/// The number, if the string is numeric.
+#[inline]
+pub fn parse(text: &[u8]) -> Option<Number> {
+    parse_prefix(text).and_then(|(number, is_whole)| is_whole.then_some(number))
+}
+
+/// `(int) $text`, which saturates.
+#[inline]
+pub fn string_to_int(text: &[u8]) -> i64 {
+    match parse_prefix(text) {
+        Some((Number::Int(value), _)) => value,
+        Some((Number::Float(value), _)) if value.is_finite() => value as i64,
+        _ => 0,
+    }
+}
+
+/// `(float) $text`.
+pub fn string_to_float(text: &[u8]) -> f64 {
+    match parse_prefix(text) {
+        Some((Number::Int(0), _)) if text.trim_ascii_start().starts_with(b"-") => -0.0,
+        parsed => parsed.map_or(0.0, |(number, _)| number.to_float()),
+    }
+}
+
+#[inline(always)]
+pub fn fits_int(value: f64) -> bool {
+    value >= i64::MIN as f64 && value < -(i64::MIN as f64)
+}
+
+/// `(int) $value`, which wraps.
+#[inline]
+pub fn float_to_int(value: f64) -> i64 {
+    if fits_int(value) { value as i64 } else { (value % 2f64.powi(64)) as i128 as i64 }
+}
+
+/// The significant digits of a finite, positive float, without trailing zeros, and the place of the decimal point:
+/// the value is `0.digits * 10^point`. `precision` is the most digits, or `None` for the fewest that read back exactly.
+pub fn float_digits(value: f64, precision: Option<usize>) -> (smallvec::SmallVec<[u8; 24]>, i32) {
+    let split = |text: &str| {
+        let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
+        let whole = mantissa.find('.').unwrap_or(mantissa.len()) as i32;
+        let all = mantissa.bytes().filter(u8::is_ascii_digit);
+        let zeros = all.clone().take_while(|&digit| digit == b'0').count();
+        let mut digits: smallvec::SmallVec<[u8; 24]> = all.skip(zeros).collect();
+        digits.truncate(digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1));
+        (digits, whole - zeros as i32 + exponent.parse::<i32>().unwrap_or(0))
+    };
+    let shortest = split(zmij::Buffer::new().format_finite(value));
+    match precision {
+        // Up to 15 digits, rounding gives the shortest form back, since a normal float holds that many.
+        Some(digits) if shortest.0.len() > digits || digits > 15 || !value.is_normal() => {
+            split(&format!("{value:.*e}", digits.max(1) - 1))
+        }
+        _ => shortest,
+    }
+}
+
+/// Writes a float as `echo` does. A `precision` of -1 means the fewest digits that read back exactly.
+pub fn write_float(out: &mut Str, value: f64, precision: i64) {
+    if value.is_sign_negative() && !value.is_nan() {
+        out.push_byte(b'-');
+    }
+    if !value.is_finite() || value == 0.0 {
+        return out.push(if value == 0.0 {
+            b"0"
+        } else if value.is_nan() {
+            b"NAN"
+        } else {
+            b"INF"
+        });
+    }
+    let precision = usize::try_from(precision).ok().map(|digits| digits.clamp(1, 500));
+    let (digits, point) = float_digits(value.abs(), precision);
+    if point < -3 || point > precision.map_or(17, |digits| digits as i32) {
+        out.push(&[digits[0], b'.']);
+        out.push(if digits.len() > 1 { &digits[1..] } else { b"0" });
+        _ = write!(out, "E{:+}", point - 1);
+    } else if point <= 0 {
+        out.push(b"0.");
+        out.pad(b'0', point.unsigned_abs() as usize);
+        out.push(&digits);
+    } else if let Some((whole, fraction @ [_, ..])) = digits.split_at_checked(point as usize) {
+        out.push(whole);
+        out.push_byte(b'.');
+        out.push(fraction);
+    } else {
+        out.push(&digits);
+        out.pad(b'0', point as usize - digits.len());
+    }
+}
+
+pub fn format_float(value: f64, precision: i64) -> Str {
+    let mut text = Str::with_capacity(16);
+    write_float(&mut text, value, precision);
+    text
+}

@@ -1,0 +1,131 @@
+//! Warnings, deprecations and fatal errors: who handles them and how they are shown.
+
+use super::{Pending, Res, Unwind, Vm};
+use crate::{Level, Name, Str, Value};
+use std::any::Any;
+use std::fmt::{Display, Write as _};
+use std::io::Write as _;
+
+/// The levels that `@` leaves on.
+pub(crate) const FATAL_LEVELS: i64 = 1 | 4 | 16 | 64 | 256 | 4096;
+const ALL_LEVELS: i64 = 30719;
+
+#[derive(Clone)]
+pub struct ErrorHandler {
+    pub callback: Value,
+    pub levels: i64,
+}
+
+pub struct LastError {
+    pub level: Level,
+    pub message: Str,
+    pub file: Str,
+    pub line: u32,
+}
+
+pub struct Errors {
+    pub reporting: i64,
+    pub handler: Option<ErrorHandler>,
+    pub exception_handler: Option<Value>,
+    pub last: Option<LastError>,
+}
+
+impl Default for Errors {
+    fn default() -> Self {
+        Self { reporting: ALL_LEVELS, handler: None, exception_handler: None, last: None }
+    }
+}
+
+fn text_of(message: impl Display) -> Str {
+    let mut text = Str::with_capacity(96);
+    _ = write!(text, "{message}");
+    text
+}
+
+impl Vm {
+    pub fn warn(&mut self, message: impl Display) -> Res<()> {
+        self.raise(Level::Warning, message)
+    }
+
+    pub fn deprecate(&mut self, message: impl Display) -> Res<()> {
+        self.raise(Level::Deprecated, message)
+    }
+
+    /// Raises a diagnostic from a built-in, prefixed with its name: `strpos(): message`.
+    pub fn complain(&mut self, level: Level, message: impl Display) -> Res<()> {
+        self.before_effect()?;
+        let function = self.running_function().map_or_else(|| "Unknown".into(), |function| format!("{function}()"));
+        self.raise(level, format_args!("{function}: {message}"))
+    }
+
+    /// Raises a diagnostic at the running line. It fails if the level is fatal, or the script's handler throws.
+    pub fn raise(&mut self, level: Level, message: impl Display) -> Res<()> {
+        self.before_effect()?;
+        let (file, line) = self.position();
+        self.raise_at(level, text_of(message), file.into(), line)
+    }
+
+    pub fn raise_at(&mut self, level: Level, message: Str, file: Str, line: u32) -> Res<()> {
+        self.before_effect()?;
+        let can_be_handled = !matches!(
+            level,
+            Level::Error
+                | Level::Parse
+                | Level::CoreError
+                | Level::CoreWarning
+                | Level::CompileError
+                | Level::CompileWarning
+        );
+        if let Some(handler) =
+            self.errors.handler.take_if(|handler| can_be_handled && handler.levels & level as i64 != 0)
+        {
+            let arguments = [(level as i64).into(), Value::from(&message), Value::from(&file), line.into()];
+            let verdict = self.call_value(&handler.callback, arguments);
+            self.errors.handler.get_or_insert(handler);
+            if verdict?.as_bool() != Some(false) {
+                return Ok(());
+            }
+        }
+        self.report(LastError { level, message, file, line })?;
+        if level as i64 & FATAL_LEVELS == 0 { Ok(()) } else { Err(self.die()) }
+    }
+
+    /// Shows and logs an error, as the settings say, with no handler and no unwinding.
+    pub(crate) fn report(&mut self, error: LastError) -> Res<()> {
+        if self.errors.reporting & error.level as i64 == 0 {
+            self.errors.last = Some(error);
+            return Ok(());
+        }
+        let (label, line) = (error.level.label().as_bytes(), Str::from_int(error.line.into()));
+        let place = Str::concat(&[&error.message, b" in ", &error.file, b" on line ", &line, b"\n"]);
+        self.errors.last = Some(error);
+        if self.settings.log_errors {
+            self.output.flush();
+            _ = std::io::stderr().write_all(&[b"PHP ", label, b":  ", &place].concat());
+        }
+        if self.settings.display_errors { self.echo(&Str::concat(&[b"\n", label, b": ", &place])) } else { Ok(()) }
+    }
+
+    /// Reports a fatal error at the running line, and ends the request.
+    pub fn fatal(&mut self, message: impl Display) -> Unwind {
+        self.raise(Level::Error, message).err().unwrap_or(Unwind::AGAIN)
+    }
+
+    pub fn fatal_at(&mut self, message: impl Display, file: Name, line: u32) -> Unwind {
+        self.raise_at(Level::CompileError, text_of(message), file.into(), line).err().unwrap_or(Unwind::AGAIN)
+    }
+
+    pub(crate) fn die(&mut self) -> Unwind {
+        self.exit_status = 255;
+        self.disable_destructors();
+        self.unwind(Pending::Fatal)
+    }
+
+    #[cold]
+    pub(crate) fn fail_on_panic(&mut self, panic: Box<dyn Any + Send>) -> Unwind {
+        self.probing = false;
+        let cause =
+            panic.downcast_ref::<&str>().copied().or_else(|| panic.downcast_ref::<String>().map(String::as_str));
+        self.fatal(format_args!("Internal error: {}", cause.unwrap_or("a panic")))
+    }
+}

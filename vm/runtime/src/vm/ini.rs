@@ -1,0 +1,103 @@
+//! Ini settings. Those that the engine reads often are also kept parsed.
+
+use super::{Res, Vm};
+use crate::builtin::registry;
+use crate::heap::heap;
+use crate::number::string_to_int;
+use crate::{Str, php_ini};
+
+pub struct Settings {
+    pub precision: i64,
+    pub serialize_precision: i64,
+    pub display_errors: bool,
+    pub log_errors: bool,
+    pub exception_ignore_args: bool,
+    pub assertions: i64,
+    pub short_open_tag: bool,
+    changed: foldhash::HashMap<&'static str, Str>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            precision: 14,
+            serialize_precision: -1,
+            display_errors: true,
+            log_errors: false,
+            exception_ignore_args: false,
+            assertions: 1,
+            short_open_tag: true,
+            changed: Default::default(),
+        }
+    }
+}
+
+pub fn parse_flag(value: &[u8]) -> bool {
+    [&b"on"[..], b"yes", b"true"].iter().any(|word| value.eq_ignore_ascii_case(word)) || string_to_int(value) != 0
+}
+
+/// A number with an optional `K`, `M` or `G`.
+pub fn parse_quantity(value: &[u8]) -> i64 {
+    let shift = match value.trim_ascii_end().last().map(u8::to_ascii_lowercase) {
+        Some(b'k') => 10,
+        Some(b'm') => 20,
+        Some(b'g') => 30,
+        _ => 0,
+    };
+    string_to_int(value).saturating_mul(1 << shift)
+}
+
+fn store<T>(field: &mut T, value: T) -> Res<bool> {
+    *field = value;
+    Ok(true)
+}
+
+fn store_precision(field: &mut i64, value: &[u8]) -> Res<bool> {
+    if string_to_int(value) < -1 { Ok(false) } else { store(field, string_to_int(value)) }
+}
+
+php_ini!("precision" = Some("14"), |vm, value| store_precision(&mut vm.settings.precision, value));
+php_ini!("serialize_precision" = Some("-1"), |vm, value| store_precision(&mut vm.settings.serialize_precision, value));
+php_ini!("display_errors" = Some("1"), |vm, value| store(&mut vm.settings.display_errors, parse_flag(value)));
+php_ini!("log_errors" = Some("0"), |vm, value| store(&mut vm.settings.log_errors, parse_flag(value)));
+php_ini!("error_reporting" = None, |vm, value| store(&mut vm.errors.reporting, string_to_int(value)));
+php_ini!("short_open_tag" = Some("1"), |vm, value| store(&mut vm.settings.short_open_tag, parse_flag(value)));
+php_ini!("zend.assertions" = Some("1"), |vm, value| store(&mut vm.settings.assertions, string_to_int(value)));
+php_ini!("zend.exception_ignore_args" = Some("0"), |vm, value| {
+    store(&mut vm.settings.exception_ignore_args, parse_flag(value))
+});
+php_ini!("zend.exception_string_param_max_len" = Some("15"));
+php_ini!("include_path" = Some(".:/usr/share/php"), |_, value| Ok(!value.is_empty()));
+php_ini!("memory_limit" = Some("128M"), |vm, value| {
+    let limit = usize::try_from(parse_quantity(value)).unwrap_or(usize::MAX);
+    if limit < vm.memory_used() {
+        let used = vm.memory_used();
+        vm.warn(format_args!("Failed to set memory limit to {limit} bytes (Current memory usage is {used} bytes)"))?;
+        return Ok(false);
+    }
+    vm.set_memory_limit(limit);
+    Ok(true)
+});
+
+impl Vm {
+    /// `None` for an unknown setting, or one without a value.
+    pub fn ini(&self, name: impl AsRef<[u8]>) -> Option<Str> {
+        let setting = registry::setting(name.as_ref())?;
+        self.settings.changed.get(setting.name).cloned().or_else(|| setting.default.map(Str::new))
+    }
+
+    /// False if the setting is unknown or refuses the value.
+    pub fn set_ini(&mut self, name: &[u8], value: Str) -> Res<bool> {
+        let Some(setting) = registry::setting(name) else { return Ok(false) };
+        let accepted = (setting.apply)(self, &value)?;
+        if accepted {
+            self.settings.changed.insert(setting.name, value);
+        }
+        Ok(accepted)
+    }
+
+    pub(super) fn set_memory_limit(&mut self, bytes: usize) {
+        heap().limit = bytes;
+        heap().collection.at_bytes = heap().collection.at_bytes.min(bytes / 2);
+    }
+}

@@ -1,0 +1,84 @@
+//! Running a request's script to its end: uncaught exceptions, shutdown functions and the last destructors.
+
+use super::{Callable, LastError, Pending, Res, Vm, exception_slot};
+use crate::{Array, Level, Object, Str, Value};
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+#[derive(Default)]
+pub(crate) struct Lifecycle {
+    pub destructors_disabled: bool,
+    shutdown_functions: VecDeque<(Callable, Array)>,
+    pub tick_functions: Vec<(Callable, Array)>,
+    pub ticks: u32,
+}
+
+impl Vm {
+    pub fn on_shutdown(&mut self, callback: Callable, arguments: Array) {
+        self.lifecycle.shutdown_functions.push_back((callback, arguments));
+    }
+
+    pub fn tick_functions(&mut self) -> &mut Vec<(Callable, Array)> {
+        &mut self.lifecycle.tick_functions
+    }
+
+    /// Runs `work` as the outermost code of the request: whatever it leaves unwinding is handled and reported here.
+    /// Returns whether it ran to its end.
+    pub fn outermost(&mut self, work: impl FnOnce(&mut Self) -> Res<()>) -> bool {
+        let result = catch_unwind(AssertUnwindSafe(|| work(self).and_then(|()| self.poll())));
+        self.frame = std::ptr::null_mut();
+        let Err(unwind) = result.unwrap_or_else(|panic| Err(self.fail_on_panic(panic))) else { return true };
+        self.stop_unwinding(unwind);
+        false
+    }
+
+    fn stop_unwinding(&mut self, unwind: super::Unwind) {
+        if let Ok(exception) = self.catch(unwind) {
+            self.outermost(|vm| vm.handle_uncaught(exception));
+        }
+        self.pending = Pending::Nothing;
+    }
+
+    fn handle_uncaught(&mut self, exception: Object) -> Res<()> {
+        if let Some(handler) = self.errors.exception_handler.take() {
+            return self.call_value(&handler, [exception.into()]).map(drop);
+        }
+        let slot = |index: usize| exception.slots()[index].plain().clone();
+        let class = exception.class();
+        let (level, message) = match class.name.key.bytes() {
+            b"parseerror" => (Level::Parse, self.to_str(&slot(exception_slot::MESSAGE))?),
+            b"compileerror" => (Level::CompileError, self.to_str(&slot(exception_slot::MESSAGE))?),
+            _ => (Level::Error, Str::concat(&[b"Uncaught ", &self.to_str(&Value::from(&exception))?, b"\n  thrown"])),
+        };
+        let file = self.to_str(&slot(exception_slot::FILE))?;
+        let file = if file.is_empty() { Str::new("Unknown") } else { file };
+        let line = slot(exception_slot::LINE).as_int().unwrap_or(0) as u32;
+        self.report(LastError { level, message, file, line })?;
+        Err(self.die())
+    }
+
+    /// Ends the request as PHP does: shutdown functions, then destructors, then the output.
+    pub fn finish(&mut self) {
+        while let Some((callback, arguments)) = self.lifecycle.shutdown_functions.pop_front() {
+            if !self.outermost(|vm| vm.call_with_array(&callback, &arguments).map(drop)) {
+                break;
+            }
+        }
+        if !self.outermost(Self::destruct_everything) {
+            self.disable_destructors();
+        }
+        self.output.flush();
+    }
+
+    fn destruct_everything(&mut self) -> Res<()> {
+        self.poll()?;
+        while self.release_sole_globals()? {}
+        let mut result = Ok(());
+        Object::for_each_live(|object| {
+            if result.is_ok() {
+                result = self.destruct(&object).and_then(|()| self.poll());
+            }
+        });
+        result
+    }
+}

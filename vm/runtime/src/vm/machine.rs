@@ -1,0 +1,104 @@
+//! What a thread keeps from one request to the next, and the start and end of each request.
+#![allow(unsafe_code)]
+
+use super::{Output, Stack, TypeMap, Vm};
+use crate::heap::{Heap, make_current};
+use crate::{Image, Interrupter, Value};
+use hathi_shared::CacheSlot;
+use hathi_shared::abi::CacheEntry;
+use std::io::Write;
+use std::sync::Arc;
+
+/// Machine stack that stays free below native code, for the runtime.
+pub(crate) const STACK_RESERVE: usize = 192 << 10;
+
+/// A heap and a run-time cache, tied to one [`Image`].
+pub struct Machine {
+    image: Arc<Image>,
+    heap: *mut Heap,
+    /// The cache slots to clear when the request ends. Hot counters are not among them.
+    pub(super) touched: Vec<CacheSlot>,
+    pub(super) persistent: TypeMap,
+    /// A class, a site and the method that it calls.
+    pub(super) methods: Vec<[usize; 3]>,
+    pub(super) interrupter: Interrupter,
+    /// No allocation above this can succeed, whatever the memory limit.
+    pub(super) largest_block: usize,
+}
+
+impl Machine {
+    pub fn new(image: Arc<Image>) -> Self {
+        let heap = Heap::map();
+        // SAFETY: `sysconf` only reads.
+        let memory = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES).saturating_mul(libc::sysconf(libc::_SC_PAGESIZE)) };
+        Self {
+            image,
+            heap,
+            touched: Vec::new(),
+            persistent: TypeMap::default(),
+            methods: vec![[0; 3]; crate::interp::init::METHOD_CACHE_SIZE],
+            interrupter: Interrupter::new(heap),
+            largest_block: usize::try_from(memory).unwrap_or(usize::MAX).min(1 << 34),
+        }
+    }
+
+    pub fn interrupter(&self) -> Interrupter {
+        self.interrupter.clone()
+    }
+
+    /// Runs one request, and gives the machine back with the result. The request ends with [`Vm::finish`], and no
+    /// value may outlive it.
+    pub fn request<R>(self, sink: Box<dyn Write>, work: impl FnOnce(&mut Vm) -> R) -> (Self, R) {
+        let heap = self.heap;
+        let outer = make_current(heap);
+        self.interrupter.take();
+        // SAFETY: the machine, which the VM holds, keeps the image alive.
+        let image = unsafe { &*Arc::as_ptr(&self.image) };
+        let mut vm = Vm {
+            state: heap.cast(),
+            frame: std::ptr::null_mut(),
+            stack: Stack::default(),
+            stack_floor: 0,
+            probing: false,
+            result: Value::UNDEF,
+            pending: Default::default(),
+            image,
+            names: Default::default(),
+            errors: Default::default(),
+            settings: Default::default(),
+            output: Output::new(sink),
+            exit_status: 0,
+            variables: Default::default(),
+            lifecycle: Default::default(),
+            locals: TypeMap::default(),
+            machine: self,
+        };
+        // SAFETY: the heap is ours, and the VM stays in place until the request ends.
+        unsafe { (*heap).vm = &raw mut vm };
+        let here = std::ptr::from_ref(&vm) as usize;
+        vm.set_stack_floor(here.saturating_sub(stacker::remaining_stack().unwrap_or(1 << 20)) + STACK_RESERVE);
+        vm.set_memory_limit(128 << 20);
+        let result = work(&mut vm);
+
+        // What the VM still holds goes with the heap, and nothing may ask for a destructor any more.
+        vm.disable_destructors();
+        let mut machine = { vm }.machine;
+        // SAFETY: the VM and its values are gone, and the slots lie inside the cache.
+        unsafe {
+            Heap::clear();
+            for slot in machine.touched.drain(..) {
+                heap.byte_add(slot.offset()).cast::<CacheEntry>().write(CacheEntry::default());
+            }
+        }
+        make_current(outer);
+        (machine, result)
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        self.interrupter.disconnect();
+        // SAFETY: each request clears the heap, and nothing else refers to it now.
+        unsafe { Heap::unmap(self.heap) };
+    }
+}

@@ -1,0 +1,171 @@
+//! What a request's function, class and constant names are bound to. A name is bound once, and stays so.
+
+use super::{Callable, Res, Unwind, Vm};
+use crate::builtin::registry;
+use crate::heap::heap;
+use crate::{Level, Str, Value};
+use hathi_shared::{Attribute, Class, Function, NameMap};
+use indexmap::IndexMap;
+use smallvec::SmallVec;
+
+pub type StrMap<V> = IndexMap<Str, V, foldhash::fast::RandomState>;
+
+pub struct Constant {
+    pub value: Value,
+    pub attributes: &'static [Attribute],
+}
+
+/// Built-ins are in the registry, not here.
+#[derive(Default)]
+pub struct Names {
+    pub functions: NameMap<&'static Function>,
+    /// By lower-case name, aliases too.
+    pub classes: StrMap<&'static Class>,
+    /// By name, with the namespace in lower case. The map's values may move, so nothing points at them.
+    pub constants: StrMap<Constant>,
+    pub autoloaders: Vec<Callable>,
+    /// The real paths of the files that were run.
+    pub included: StrMap<()>,
+    pub(super) autoloading: Vec<Str>,
+    pub(super) linking: Vec<&'static Class>,
+    pub(super) awaiting_bases: Vec<&'static hathi_shared::ClassDecl>,
+    /// The addresses of the declarations that were bound early, until their own op runs.
+    pub(super) hoisted: foldhash::HashSet<usize>,
+    /// `__COMPILER_HALT_OFFSET__`, by file.
+    pub(crate) halt_offsets: NameMap<usize>,
+}
+
+/// Without a leading backslash, and in lower case.
+fn key_of(name: &[u8]) -> SmallVec<[u8; 96]> {
+    let mut key = SmallVec::from_slice(name.strip_prefix(b"\\").unwrap_or(name));
+    key.make_ascii_lowercase();
+    key
+}
+
+fn constant_key(name: &[u8]) -> Str {
+    let mut key = Str::new(name.strip_prefix(b"\\").unwrap_or(name));
+    if let Some(last) = memchr::memrchr(b'\\', &key) {
+        key.bytes_mut()[..last].make_ascii_lowercase();
+    }
+    key
+}
+
+impl Vm {
+    pub fn find_function(&mut self, name: &[u8]) -> Option<&'static Function> {
+        let key = key_of(name);
+        self.names.functions.get(&*key).copied().or_else(|| self.image.builtin_function(&key))
+    }
+
+    /// Never autoloads.
+    pub fn find_class(&mut self, name: &[u8]) -> Option<&'static Class> {
+        let key = key_of(name);
+        self.names.classes.get(&*key).copied().or_else(|| self.image.builtin_class(&key))
+    }
+
+    /// A class that the engine or an extension declares.
+    pub fn builtin_class(&mut self, name: &str) -> &'static Class {
+        self.image.builtin_class(&key_of(name.as_bytes())).unwrap_or_else(|| panic!("no built-in class {name}"))
+    }
+
+    /// Autoloads if need be.
+    pub fn load_class(&mut self, name: &[u8]) -> Res<Option<&'static Class>> {
+        if let Some(class) = self.find_class(name) {
+            return Ok(Some(class));
+        }
+        let name = Str::new(name.strip_prefix(b"\\").unwrap_or(name));
+        let key = name.to_lowercase();
+        let is_valid = !name.is_empty()
+            && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_\\".contains(&byte) || byte > 127);
+        if !is_valid || self.names.autoloaders.is_empty() || self.names.autoloading.contains(&key) {
+            return Ok(None);
+        }
+        self.before_effect()?;
+        self.names.autoloading.push(key.clone());
+        let mut result = Ok(None);
+        let mut next = 0;
+        while let (Ok(None), Some(loader)) = (&result, self.names.autoloaders.get(next).cloned()) {
+            result = self.call(&loader, [Value::from(&name)]).map(|_| self.find_class(&key));
+            // A loader may register or remove others, so find it again.
+            let is_same =
+                |other: &Callable| other.callee.raw() == loader.callee.raw() && other.this.raw() == loader.this.raw();
+            next = self.names.autoloaders.iter().position(is_same).map_or(next, |index| index + 1);
+        }
+        self.names.autoloading.retain(|loading| *loading != key);
+        result
+    }
+
+    /// Autoloads if need be, and throws if there is no such class.
+    pub fn class(&mut self, name: &[u8]) -> Res<&'static Class> {
+        self.load_class(name)?.ok_or_else(|| self.not_found("Class", name))
+    }
+
+    #[cold]
+    pub(super) fn not_found(&mut self, kind: &str, name: &[u8]) -> Unwind {
+        self.error(format_args!(
+            "{kind} \"{}\" not found",
+            String::from_utf8_lossy(name.strip_prefix(b"\\").unwrap_or(name))
+        ))
+    }
+
+    /// False if the name is taken.
+    pub fn alias_class(&mut self, class: &'static Class, alias: &[u8]) -> bool {
+        let is_free = self.find_class(alias).is_none();
+        if is_free {
+            self.names.classes.insert(Str::new(key_of(alias)), class);
+            heap().state.has_class_aliases = true;
+        }
+        is_free
+    }
+
+    /// `instanceof` by a lower-case name from the source. It never autoloads.
+    #[inline]
+    pub fn is_instance(&self, class: &Class, key: crate::Name) -> bool {
+        class.has_supertype(key)
+            || heap().state.has_class_aliases
+                && self.names.classes.get(key.bytes()).is_some_and(|other| class.is_a(other))
+    }
+
+    /// The value of a global constant, and whether using it is deprecated.
+    pub fn find_constant(&mut self, name: &[u8]) -> Option<(Value, bool)> {
+        let key = constant_key(name);
+        if let Some(constant) = self.names.constants.get(&key) {
+            return Some((
+                constant.value.clone(),
+                constant.attributes.iter().any(|attribute| attribute.name.key == "deprecated"),
+            ));
+        }
+        if let Some(constant) = registry::constant(&key) {
+            return Some(((constant.value)(), !constant.deprecation.is_empty()));
+        }
+        let keywords = [("true", Value::TRUE), ("false", Value::FALSE), ("null", Value::NULL)];
+        keywords
+            .into_iter()
+            .find(|(word, _)| key.eq_ignore_ascii_case(word.as_bytes()))
+            .map(|(_, value)| (value, false))
+    }
+
+    /// Raises the deprecation of a constant that has one.
+    pub fn deprecate_constant(&mut self, name: &[u8]) -> Res<()> {
+        let (level, note) = match self.names.constants.get(&constant_key(name)).map(|constant| constant.attributes) {
+            Some(attributes) => {
+                (Level::UserDeprecated, self.attribute_note(attributes, "deprecated", None)?.unwrap_or_default())
+            }
+            None => (
+                Level::Deprecated,
+                Str::concat(&[b" ", registry::constant(name).map_or("", |constant| constant.deprecation).as_bytes()]),
+            ),
+        };
+        self.raise(level, format_args!("Constant {} is deprecated{note}", String::from_utf8_lossy(name)))
+    }
+
+    /// Warns and gives false if the name is taken.
+    pub fn define_constant(&mut self, name: &[u8], constant: Constant) -> Res<bool> {
+        let key = constant_key(name);
+        if self.find_constant(name).is_some() || key.bytes() == b"__COMPILER_HALT_OFFSET__" {
+            self.warn(format_args!("Constant {key} already defined, this will be an error in PHP 9"))?;
+            return Ok(false);
+        }
+        self.names.constants.insert(key, constant);
+        Ok(true)
+    }
+}

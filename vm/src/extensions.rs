@@ -1,0 +1,1 @@
+//! Naming a crate of built-ins links it in, which registers them.
