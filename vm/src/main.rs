@@ -46,6 +46,8 @@ fn run(command: &Command) -> u8 {
     let machine = Machine::new(Arc::new(Image::new(None)));
     let request = machine.request(Box::new(std::io::stdout()), |vm| {
         vm.outermost(|vm| {
+            vm.set_grants(hathi::runtime::vm::Grants::all());
+            hathi_files::define_standard_streams(vm)?;
             for (name, value) in &command.settings {
                 vm.set_ini(name.as_bytes(), Str::new(value))?;
             }

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 pub use super::{FromArgument, IntoResult};
+pub use crate::vm::{SCRIPT_SOURCES, ScriptSource};
 pub use hathi_shared::BuiltinFlags;
 pub use linkme;
 

@@ -225,8 +225,10 @@ fn adapt(vm: &mut Vm, function: &'static Function, position: usize, kind: Argume
         match kind {
             _ if function.builtin_has(BuiltinFlags::PREFER_REF) => {}
             ArgumentKind::Value => {
-                return Err(vm
-                    .error(format_args!("{} could not be passed by reference", describe_argument(function, position))));
+                return Err(vm.error(format_args!(
+                    "{} could not be passed by reference",
+                    describe_argument(function, position)
+                )));
             }
             _ => vm.raise(Level::Notice, "Only variables should be passed by reference")?,
         }

@@ -4,7 +4,7 @@
 use crate::heap::heap;
 use std::any::Any;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ptr::NonNull;
 use std::rc::Rc;
 
@@ -19,15 +19,22 @@ pub(super) struct Header {
 #[repr(transparent)]
 pub struct Resource(pub(super) NonNull<Header>);
 
+type Farewell = Box<dyn FnOnce(&mut crate::Vm) -> crate::Res<()>>;
+
 #[derive(Default)]
 pub(crate) struct ResourceTable {
     live: BTreeMap<u32, NonNull<Header>>,
     last_id: u32,
+    /// What is left to do for those that were dropped.
+    pub farewells: VecDeque<Farewell>,
 }
 
 impl ResourceTable {
     pub fn close_all() {
         Resource::all().iter().rev().for_each(Resource::close);
+        while let Some(farewell) = heap().resources.farewells.pop_front() {
+            drop(farewell);
+        }
     }
 }
 
@@ -44,6 +51,17 @@ impl Resource {
         };
         table.live.insert(table.last_id, header);
         Self(header)
+    }
+
+    pub fn with_id(id: i64) -> Option<Self> {
+        let header = *heap().resources.live.get(&id.try_into().ok()?)?;
+        Some(Self::clone(&std::mem::ManuallyDrop::new(Self(header))))
+    }
+
+    /// For a state's `drop`, which cannot run PHP: `work` runs when destructors next do.
+    pub fn defer(work: Farewell) {
+        heap().resources.farewells.push_back(work);
+        heap().interrupt();
     }
 
     /// The live ones, oldest first.

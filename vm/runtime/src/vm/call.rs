@@ -226,6 +226,13 @@ impl Vm {
         self.call(&callable, arguments)
     }
 
+    /// Calls a function by its lower-case name, as one extension does to use another.
+    pub fn call_function(&mut self, key: &str, arguments: impl IntoIterator<Item = Value>) -> Res {
+        let function = self.find_function(key.as_bytes());
+        let function = function.ok_or_else(|| self.error(format_args!("Call to undefined function {key}()")))?;
+        self.call_with(&Callable::of(function), arguments)
+    }
+
     /// As `new`, without checking the constructor's visibility.
     pub fn construct(&mut self, class: &'static Class, arguments: impl IntoIterator<Item = Value>) -> Res<Object> {
         let object = self.instantiate(class)?;

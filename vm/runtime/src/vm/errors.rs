@@ -28,11 +28,13 @@ pub struct Errors {
     pub handler: Option<ErrorHandler>,
     pub exception_handler: Option<Value>,
     pub last: Option<LastError>,
+    /// The class of exception that warnings become.
+    thrown_as: Option<&'static str>,
 }
 
 impl Default for Errors {
     fn default() -> Self {
-        Self { reporting: ALL_LEVELS, handler: None, exception_handler: None, last: None }
+        Self { reporting: ALL_LEVELS, handler: None, exception_handler: None, last: None, thrown_as: None }
     }
 }
 
@@ -45,6 +47,14 @@ fn text_of(message: impl Display) -> Str {
 impl Vm {
     pub fn warn(&mut self, message: impl Display) -> Res<()> {
         self.raise(Level::Warning, message)
+    }
+
+    /// Runs `work` with its warnings thrown as exceptions of a built-in class.
+    pub fn throwing<T>(&mut self, class: &'static str, work: impl FnOnce(&mut Self) -> Res<T>) -> Res<T> {
+        let outer = self.errors.thrown_as.replace(class);
+        let result = work(self);
+        self.errors.thrown_as = outer;
+        result
     }
 
     pub fn deprecate(&mut self, message: impl Display) -> Res<()> {
@@ -67,6 +77,9 @@ impl Vm {
 
     pub fn raise_at(&mut self, level: Level, message: Str, file: Str, line: u32) -> Res<()> {
         self.before_effect()?;
+        if let Some(class) = self.errors.thrown_as.filter(|_| level == Level::Warning) {
+            return Err(self.throw(class, message));
+        }
         let can_be_handled = !matches!(
             level,
             Level::Error

@@ -1,53 +1,116 @@
 //! Finding and reading the file that `include` and `require` name.
+#![allow(unsafe_code, reason = "`linkme` places the slice in a section")]
 
-use super::{FrameRef, Res, SourceKind, Vm};
+use super::{FrameRef, PathUse, Res, SourceKind, Vm, describe_io_error};
 use crate::{Str, Value};
 use hathi_shared::IncludeKind;
-use std::ffi::OsStr;
-use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 
-fn path_of(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
+/// A script's path and source, or why it cannot be opened.
+type Loaded = Result<(Str, Str), String>;
+
+/// How scripts are read through stream wrappers, which the runtime does not have itself.
+pub struct ScriptSource {
+    /// Whether the path means a file of the system, with no wrapper in between.
+    pub is_plain: fn(&mut Vm, &[u8]) -> bool,
+    pub exists: fn(&mut Vm, &[u8]) -> Res<bool>,
+    pub read: fn(&mut Vm, &[u8]) -> Res<Loaded>,
+}
+
+#[linkme::distributed_slice]
+pub static SCRIPT_SOURCES: [ScriptSource];
+
+/// The `scheme` of `scheme://...` and of `data:...`.
+pub fn url_scheme(path: &[u8]) -> Option<&[u8]> {
+    let length = path.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+    (length > 1 && path[length..].starts_with(b"://") || path.starts_with(b"data:")).then(|| &path[..length])
+}
+
+/// Splits `include_path` at each colon that is not part of a URL.
+fn folders(mut list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let start = url_scheme(list).filter(|&scheme| scheme != b"..").map_or(0, |scheme| scheme.len() + 1);
+        let end = memchr::memchr(b':', &list[start..]).map_or(list.len(), |colon| start + colon);
+        let folder = (!list.is_empty()).then(|| &list[..end]);
+        list = list.get(end + 1..).unwrap_or_default();
+        folder
+    })
 }
 
 impl Vm {
-    fn resolve_include(&mut self, name: &[u8], includer: FrameRef) -> io::Result<PathBuf> {
-        if [&b"/"[..], b"./", b"../"].iter().any(|prefix| name.starts_with(prefix)) {
-            return path_of(name).canonicalize();
+    /// The real path of a file, or a URL that exists.
+    fn find_candidate(&mut self, path: &[u8]) -> Res<Option<Str>> {
+        Ok(match (path.strip_prefix(b"file://"), url_scheme(path).and(SCRIPT_SOURCES.first())) {
+            (None, Some(source)) => (source.exists)(self, path)?.then(|| Str::new(path)),
+            (local, _) => self.real_path(local.unwrap_or(path)).ok(),
+        })
+    }
+
+    /// Looks for a file in `include_path`, and then beside the running script.
+    pub fn resolve_include(&mut self, name: &[u8]) -> Res<Option<Str>> {
+        if [&b"/"[..], b"./", b"../", b"file://"].iter().any(|prefix| name.starts_with(prefix)) {
+            return self.find_candidate(name);
         }
-        let (folders, file) = (self.ini("include_path").unwrap_or_default(), includer.function().code.source.file);
-        let mut folders = folders.split(|&byte| byte == b':').map(path_of).chain(path_of(&file).parent());
-        folders
-            .find_map(|folder| folder.join(path_of(name)).canonicalize().ok())
-            .map_or_else(|| path_of(name).canonicalize(), Ok)
+        if url_scheme(name).is_some() {
+            return Ok(None);
+        }
+        let (list, script) = (self.ini("include_path").unwrap_or_default(), self.position().0);
+        for folder in folders(&list).chain(memchr::memrchr(b'/', &script).map(|slash| &script[..slash])) {
+            if let Some(path) = self.find_candidate(&[folder, b"/", name].concat())? {
+                return Ok(Some(path));
+            }
+        }
+        Ok(None)
+    }
+
+    fn load_script(&mut self, path: &Str, is_real: bool) -> Res<Loaded> {
+        if let Some(source) = SCRIPT_SOURCES.iter().find(|source| !(source.is_plain)(self, path)) {
+            return (source.read)(self, path);
+        }
+        let real = if is_real { Ok(path.clone()) } else { self.real_path(path) };
+        let read = |real: Str| {
+            let file = self.granted_path(&real, PathUse::Read)?;
+            if !file.metadata()?.is_file() {
+                return Err(std::io::Error::from_raw_os_error(libc::ENODEV));
+            }
+            Ok((real, Str::new(std::fs::read(file)?)))
+        };
+        Ok(real.and_then(read).map_err(|error| describe_io_error(&error)))
     }
 
     pub(crate) fn include(&mut self, kind: IncludeKind, name: &Str, includer: FrameRef) -> Res {
         self.before_effect()?;
         let is_once = matches!(kind, IncludeKind::IncludeOnce | IncludeKind::RequireOnce);
-        let path = match self.resolve_include(name, includer) {
-            Ok(path) => Str::new(path.as_os_str().as_bytes()),
-            Err(error) => return self.fail_include(kind, name, &error),
-        };
-        if is_once && self.names.included.contains_key(&path) {
+        // A name that is already among the real paths needs no system call.
+        if is_once && self.names.included.contains_key(name) {
             return Ok(Value::TRUE);
         }
-        let source = match std::fs::read(path_of(&path)) {
-            Ok(source) => source,
-            Err(error) => return self.fail_include(kind, name, &error),
+        if name.is_empty() {
+            return Err(self.throw("ValueError", "Path must not be empty"));
+        }
+        if let Some(end) = memchr::memchr(0, name) {
+            self.warn(format_args!("{}(): Filename cannot contain null bytes", kind.keyword()))?;
+            return self.fail_include(kind, &name.slice(0..end));
+        }
+        let found = self.resolve_include(name)?;
+        if is_once && found.as_ref().is_some_and(|path| self.names.included.contains_key(path)) {
+            return Ok(Value::TRUE);
+        }
+        let (path, source) = match self.load_script(found.as_ref().unwrap_or(name), found.is_some())? {
+            Ok(loaded) => loaded,
+            Err(cause) => {
+                self.warn(format_args!("{}({name}): Failed to open stream: {cause}", kind.keyword()))?;
+                return self.fail_include(kind, name);
+            }
         };
-        self.names.included.insert(path.clone(), ());
+        if self.names.included.insert(path.clone(), ()).is_some() && is_once {
+            return Ok(Value::TRUE);
+        }
         let script = self.compile(&source, &path, SourceKind::Included)?;
         self.run_script(script, Some(includer))
     }
 
-    fn fail_include(&mut self, kind: IncludeKind, name: &Str, error: &io::Error) -> Res {
-        let (keyword, folders, error) =
-            (kind.keyword(), self.ini("include_path").unwrap_or_default(), error.to_string());
-        let cause = error.split(" (os error").next().unwrap_or_default();
-        self.warn(format_args!("{keyword}({name}): Failed to open stream: {cause}"))?;
+    fn fail_include(&mut self, kind: IncludeKind, name: &Str) -> Res {
+        let (keyword, folders) = (kind.keyword(), self.ini("include_path").unwrap_or_default());
         if matches!(kind, IncludeKind::Require | IncludeKind::RequireOnce) {
             return Err(self.error(format_args!("Failed opening required '{name}' (include_path='{folders}')")));
         }

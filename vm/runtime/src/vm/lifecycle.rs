@@ -67,6 +67,10 @@ impl Vm {
         if !self.outermost(Self::destruct_everything) {
             self.disable_destructors();
         }
+        for resource in crate::Resource::all().iter().rev() {
+            resource.close();
+            self.outermost(|_| Ok(()));
+        }
         self.output.flush();
     }
 

@@ -70,6 +70,7 @@ impl Machine {
             exit_status: 0,
             variables: Default::default(),
             lifecycle: Default::default(),
+            surroundings: Default::default(),
             locals: TypeMap::default(),
             machine: self,
         };

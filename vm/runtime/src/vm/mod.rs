@@ -9,6 +9,7 @@ mod declare;
 mod errors;
 mod exceptions;
 mod frames;
+mod grants;
 mod include;
 mod ini;
 mod lifecycle;
@@ -29,6 +30,8 @@ pub(crate) use exceptions::chain;
 pub use exceptions::exception_slot;
 pub use frames::FrameRef;
 pub(crate) use frames::Stack;
+pub use grants::{Grants, PathUse, bytes_of, describe_io_error, path_of};
+pub use include::{SCRIPT_SOURCES, ScriptSource, url_scheme};
 pub use ini::{Settings, parse_flag, parse_quantity};
 pub use machine::Machine;
 pub use names::{Constant, Names};
@@ -87,6 +90,7 @@ pub struct Vm {
     pub exit_status: u8,
     pub(crate) variables: variables::Variables,
     pub(crate) lifecycle: lifecycle::Lifecycle,
+    surroundings: grants::Surroundings,
     locals: TypeMap,
     machine: Machine,
 }

@@ -53,6 +53,9 @@ impl Vm {
             }
         }
         self.run_destructors()?;
+        while let Some(farewell) = heap().resources.farewells.pop_front() {
+            farewell(self).inspect_err(|_| heap().interrupt())?;
+        }
         if heap().collection.due {
             self.collect_cycles()?;
         }

@@ -1,0 +1,163 @@
+//! `SplFixedArray`.
+
+use crate::support::load_properties;
+use hathi_runtime::number;
+use hathi_runtime::prelude::*;
+use std::cell::RefCell;
+
+php_class!(
+    "class SplFixedArray implements IteratorAggregate, ArrayAccess, Countable, JsonSerializable {}",
+    ClassHooks { properties: Some(properties), ..ClassHooks::NONE }
+);
+
+#[derive(Clone, Default)]
+struct Items(RefCell<Vec<Value>>);
+
+impl NativeState for Items {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.borrow().iter().for_each(|item| tracer.value(item));
+    }
+
+    fn duplicate(&self) -> Option<Box<dyn NativeState>> {
+        Some(Box::new(self.clone()))
+    }
+}
+
+#[inline(always)]
+fn items(object: &Object) -> &RefCell<Vec<Value>> {
+    &object.state::<Items>().0
+}
+
+fn properties(vm: &mut Vm, object: &Object, purpose: Purpose) -> Res<Option<Array>> {
+    if purpose == Purpose::Variables { Ok(None) } else { save(vm, object).map(Some) }
+}
+
+#[inline(always)]
+fn to_index(vm: &mut Vm, offset: &Value) -> Res<usize> {
+    offset.as_int().map_or_else(|| convert_offset(vm, offset), Ok).map(|index| index as usize)
+}
+
+#[cold]
+fn convert_offset(vm: &mut Vm, offset: &Value) -> Res<i64> {
+    let index = match offset.view() {
+        View::Str(text) => number::parse(text).and_then(|number| Value::from(number).as_int()),
+        View::Bool(_) | View::Float(_) | View::Resource(_) => vm.to_key(offset)?.as_int(),
+        _ => None,
+    };
+    index.ok_or_else(|| {
+        vm.type_error(format_args!("Cannot access offset of type {} on SplFixedArray", offset.type_name()))
+    })
+}
+
+#[cold]
+fn out_of_range(vm: &mut Vm) -> Unwind {
+    vm.throw("OutOfBoundsException", "Index invalid or out of range")
+}
+
+#[php("SplFixedArray::__construct(int $size = 0)")]
+fn construct(vm: &mut Vm, this: &Object, size: i64) -> Res<()> {
+    if size < 0 || count(this) == 0 { set_size(vm, this, size).map(drop) } else { Ok(()) }
+}
+
+#[php(
+    "#[\\Deprecated(since: '8.4', message: 'this method is obsolete, as serialization hooks are provided by __unserialize() and __serialize()')] SplFixedArray::__wakeup(): void",
+    tentative
+)]
+fn wake_up(vm: &mut Vm, this: &Object) -> Res<()> {
+    if count(this) == 0 {
+        for (name, value) in vm.property_table(this)?.iter() {
+            items(this).borrow_mut().push(value.owned());
+            vm.unset_property(this, &name.to_str(), Access::PUBLIC)?;
+        }
+    }
+    Ok(())
+}
+
+#[php("SplFixedArray::__serialize(): array")]
+fn save(vm: &mut Vm, this: &Object) -> Res<Array> {
+    let mut table = to_array(this);
+    vm.property_table(this)?.iter_with_refs().for_each(|(name, value)| table.set(name, value));
+    Ok(table)
+}
+
+#[php("SplFixedArray::__unserialize(array $data): void")]
+fn restore(vm: &mut Vm, this: &Object, data: &Array) -> Res<()> {
+    if count(this) != 0 {
+        return Ok(());
+    }
+    let mut properties = Array::new();
+    for (key, value) in data.iter() {
+        match key {
+            Key::Int(_) => items(this).borrow_mut().push(value.owned()),
+            Key::Str(_) => properties.set(key, value),
+        }
+    }
+    load_properties(vm, this, &properties)
+}
+
+#[php("SplFixedArray::count(): int", tentative, pure)]
+#[php("SplFixedArray::getSize(): int", tentative, pure)]
+fn count(this: &Object) -> usize {
+    items(this).borrow().len()
+}
+
+#[php("SplFixedArray::toArray(): array", tentative, pure)]
+#[php("SplFixedArray::jsonSerialize(): array", pure)]
+fn to_array(this: &Object) -> Array {
+    items(this).borrow().iter().collect()
+}
+
+#[php("static SplFixedArray::fromArray(array $array, bool $preserveKeys = true): SplFixedArray", tentative)]
+fn from_array(vm: &mut Vm, array: &Array, preserve_keys: bool) -> Res<Object> {
+    if !preserve_keys || array.is_list() {
+        return vm.new_native("SplFixedArray", Items(RefCell::new(array.values().map(Peek::owned).collect())));
+    }
+    let index_of = |key| Value::from(key).as_int().filter(|&index| index >= 0);
+    let Some(indexes) = array.keys().map(index_of).collect::<Option<Vec<_>>>() else {
+        return Err(vm.throw("InvalidArgumentException", "array must contain only positive integer keys"));
+    };
+    let size = indexes.iter().max().and_then(|last| last.checked_add(1));
+    let size = size.ok_or_else(|| vm.throw("InvalidArgumentException", "integer overflow detected"))?;
+    let object = vm.new_native("SplFixedArray", Items::default())?;
+    set_size(vm, &object, size)?;
+    for (index, value) in indexes.into_iter().zip(array.values()) {
+        items(&object).borrow_mut()[index as usize] = value.owned();
+    }
+    Ok(object)
+}
+
+#[php("SplFixedArray::setSize(int $size): true", tentative)]
+fn set_size(vm: &mut Vm, this: &Object, size: i64) -> Res<bool> {
+    let size = usize::try_from(size).map_err(|_| vm.value_error(1, "must be greater than or equal to 0"))?;
+    let Some(bytes) = size.checked_mul(size_of::<Value>()) else {
+        return Err(vm.fatal(format_args!("Possible integer overflow in memory allocation ({size} * 16 + 0)")));
+    };
+    vm.reserve(bytes)?;
+    items(this).borrow_mut().resize_with(size, || Value::NULL);
+    Ok(true)
+}
+
+#[php("SplFixedArray::offsetExists($index): bool", tentative, pure)]
+fn offset_exists(vm: &mut Vm, this: &Object, index: &Value) -> Res<bool> {
+    let index = to_index(vm, index)?;
+    Ok(items(this).borrow().get(index).is_some_and(|item| !item.is_null()))
+}
+
+#[php("SplFixedArray::offsetGet($index): mixed", tentative, pure)]
+fn offset_get(vm: &mut Vm, this: &Object, index: &Value) -> Res {
+    let index = to_index(vm, index)?;
+    let item = items(this).borrow().get(index).cloned();
+    item.ok_or_else(|| out_of_range(vm))
+}
+
+#[php("SplFixedArray::offsetSet($index, mixed $value): void", tentative)]
+fn offset_set(vm: &mut Vm, this: &Object, index: &Value, value: &Value) -> Res<()> {
+    let index = to_index(vm, index)?;
+    let old = items(this).borrow_mut().get_mut(index).map(|item| item.replace(value.clone()));
+    old.map(drop).ok_or_else(|| out_of_range(vm))
+}
+
+#[php("SplFixedArray::offsetUnset($index): void", tentative)]
+fn offset_unset(vm: &mut Vm, this: &Object, index: &Value) -> Res<()> {
+    offset_set(vm, this, index, &Value::NULL)
+}
