@@ -97,7 +97,7 @@ impl<'a> Parser<'a> {
         loop {
             match self.rest {
                 [] => return self.unexpected("TC_DOLLAR_CURLY or TC_QUOTED_STRING or '\"'"),
-                [b'"', ..] => break self.take(1),
+                [b'"', ..] => break,
                 [b'$', b'{', ..] => {
                     self.take(2);
                     out.push(&self.variable(depth)?);
@@ -108,6 +108,7 @@ impl<'a> Parser<'a> {
                 _ => out.push(self.take(1)),
             }
         }
+        self.take(1);
         self.skip_blanks();
         Ok(())
     }
