@@ -1,4 +1,10 @@
 //! Naming a crate of built-ins links it in, which registers them.
 
+use hathi_arrays as _;
 use hathi_files as _;
+use hathi_hash as _;
+use hathi_json as _;
+use hathi_pcre as _;
+use hathi_random as _;
 use hathi_spl as _;
+use hathi_strings as _;

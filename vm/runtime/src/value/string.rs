@@ -145,6 +145,14 @@ impl Str {
         text
     }
 
+    pub fn to_uppercase(&self) -> Self {
+        let mut text = self.clone();
+        if text.iter().any(u8::is_ascii_lowercase) {
+            text.bytes_mut().make_ascii_uppercase();
+        }
+        text
+    }
+
     /// Makes it unshared with room for `extra` more bytes. Past the longest string, it ends the request instead.
     #[inline(always)]
     fn make_room(&mut self, extra: usize) -> bool {

@@ -224,6 +224,38 @@ impl Array {
         }
     }
 
+    /// As `array_splice()`: replaces a span of elements, renumbers the integer keys, and gives what was there.
+    pub fn splice(&mut self, span: Range<usize>, inserted: impl ExactSizeIterator<Item = Value>) -> Self {
+        let mut removed = Self::new();
+        if !self.is_packed() || !self.is_unique() || self.header().next_key > self.end() as i64 {
+            let (old, mut entries);
+            old = std::mem::take(self);
+            entries = old.iter_with_refs().map(|(key, value)| (key, value.clone_element()));
+            entries.by_ref().take(span.start).for_each(|(key, value)| self.add_renumbered(key, value));
+            entries.by_ref().take(span.len()).for_each(|(key, value)| removed.add_renumbered(key, value));
+            inserted.for_each(|value| _ = self.push(value));
+            entries.for_each(|(key, value)| self.add_renumbered(key, value));
+            return removed;
+        }
+        removed.extend_from(self, span.clone());
+        let count = inserted.len();
+        inserted.for_each(|value| _ = self.push(value));
+        // The new elements move from the end to the span's place, and the span's own to the end, to be popped.
+        fn arrange<T>(tail: &mut [T], old: usize, new: usize) {
+            let kept = tail.len() - old;
+            tail.rotate_left(old);
+            tail[..kept].rotate_right(new);
+        }
+        match self.kind() {
+            ArrayKind::Values => arrange(&mut self.elements_mut::<Value>()[span.start..], span.len(), count),
+            _ => arrange(&mut self.elements_mut::<u64>()[span.start..], span.len(), count),
+        }
+        self.header_mut().next_key = i64::MIN;
+        span.for_each(|_| drop(self.pop()));
+        self.header_mut().cursor = 0;
+        removed
+    }
+
     /// Sets a string key, or appends for an integer key, as `array_merge()` does.
     #[inline]
     pub fn add_renumbered(&mut self, key: Key<'_>, value: Value) {

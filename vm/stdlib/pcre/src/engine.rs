@@ -1,0 +1,187 @@
+//! A safe face on PCRE2. Nothing here is a PHP value, so it may outlive a request.
+#![allow(unsafe_code)]
+
+use pcre2_sys::*;
+use smallvec::SmallVec;
+use std::ffi::CStr;
+use std::ptr::null_mut;
+
+const JIT_STACK: (usize, usize) = (32 << 10, 192 << 10);
+
+/// The limits and the JIT stack of a VM's matches.
+pub struct Context {
+    raw: *mut pcre2_match_context_8,
+    stack: *mut pcre2_jit_stack_8,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        // SAFETY: these take no pointer but the two just made, and the context is checked.
+        unsafe {
+            let raw = pcre2_match_context_create_8(null_mut());
+            assert!(!raw.is_null(), "out of memory");
+            let stack = pcre2_jit_stack_create_8(JIT_STACK.0, JIT_STACK.1, null_mut());
+            pcre2_jit_stack_assign_8(raw, None, stack.cast());
+            Self { raw, stack }
+        }
+    }
+}
+
+impl Context {
+    pub fn set_backtrack_limit(&self, limit: u32) {
+        // SAFETY: the context is live.
+        unsafe { pcre2_set_match_limit_8(self.raw, limit) };
+    }
+
+    pub fn set_recursion_limit(&self, limit: u32) {
+        // SAFETY: the context is live.
+        unsafe { pcre2_set_depth_limit_8(self.raw, limit) };
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: we own both.
+        unsafe {
+            pcre2_match_context_free_8(self.raw);
+            pcre2_jit_stack_free_8(self.stack);
+        }
+    }
+}
+
+/// A text to search. It can claim to be UTF-8 only by having been checked.
+#[derive(Clone)]
+pub struct Subject {
+    pub(crate) text: hathi_runtime::Str,
+    is_utf8: bool,
+}
+
+impl Subject {
+    #[inline]
+    pub fn unchecked(text: &hathi_runtime::Str) -> Self {
+        Self { text: text.clone(), is_utf8: false }
+    }
+
+    pub fn checked(text: &hathi_runtime::Str) -> Self {
+        Self { text: text.clone(), is_utf8: text.is_ascii() || str::from_utf8(text).is_ok() }
+    }
+}
+
+/// The offsets of a match, in pairs, up to the last group that took part.
+pub type Offsets = SmallVec<[usize; 32]>;
+
+pub struct Regex {
+    code: *mut pcre2_code_8,
+    /// Reused by every match, which copies its results out.
+    data: *mut pcre2_match_data_8,
+    has_jit: bool,
+    pub is_utf: bool,
+    /// With the whole match.
+    pub groups: usize,
+}
+
+impl Regex {
+    /// An error has PCRE2's message and an offset into the pattern.
+    pub fn new(pattern: &[u8], options: u32, extra_options: u32, wants_jit: bool) -> Result<Self, (String, usize)> {
+        let (mut error, mut offset) = (0, 0);
+        // SAFETY: the pointers are to live slices and locals, and each result is checked before it is used.
+        unsafe {
+            let context = pcre2_compile_context_create_8(null_mut());
+            assert!(!context.is_null(), "out of memory");
+            pcre2_set_compile_extra_options_8(context, extra_options);
+            let code =
+                pcre2_compile_8(pattern.as_ptr(), pattern.len(), options, &raw mut error, &raw mut offset, context);
+            pcre2_compile_context_free_8(context);
+            if code.is_null() {
+                let mut message = [0; 256];
+                let length = pcre2_get_error_message_8(error, message.as_mut_ptr(), message.len()).max(0);
+                return Err((String::from_utf8_lossy(&message[..length as usize]).into(), offset));
+            }
+            let data = pcre2_match_data_create_from_pattern_8(code, null_mut());
+            assert!(!data.is_null(), "out of memory");
+            let mut regex = Self { code, data, has_jit: false, is_utf: false, groups: 0 };
+            regex.has_jit = wants_jit
+                && pcre2_jit_compile_8(code, PCRE2_JIT_COMPLETE) == 0
+                && regex.query::<usize>(PCRE2_INFO_JITSIZE) > 0;
+            regex.is_utf = regex.query::<u32>(PCRE2_INFO_ALLOPTIONS) & PCRE2_UTF != 0;
+            regex.groups = regex.query::<u32>(PCRE2_INFO_CAPTURECOUNT) as usize + 1;
+            Ok(regex)
+        }
+    }
+
+    /// # Safety
+    /// PCRE2 answers `what` with a `T`.
+    unsafe fn query<T: Default>(&self, what: u32) -> T {
+        let mut answer = T::default();
+        // SAFETY: as the caller promises.
+        unsafe { pcre2_pattern_info_8(self.code, what, (&raw mut answer).cast()) };
+        answer
+    }
+
+    /// The named groups, and their numbers.
+    pub fn names(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        // SAFETY: these are the types of the answers, and the table has that many entries for as long as the code lives.
+        let (table, size) = unsafe {
+            let count = self.query::<u32>(PCRE2_INFO_NAMECOUNT) as usize;
+            let size = self.query::<u32>(PCRE2_INFO_NAMEENTRYSIZE) as usize;
+            (std::slice::from_raw_parts(self.query::<*const u8>(PCRE2_INFO_NAMETABLE), count * size), size)
+        };
+        table.chunks(size.max(1)).map(|entry| {
+            let name = CStr::from_bytes_until_nul(&entry[2..]).unwrap_or_default();
+            (usize::from(u16::from_be_bytes([entry[0], entry[1]])), name.to_bytes())
+        })
+    }
+
+    /// Fills `offsets`, or gives PCRE2's error, which may be that nothing matches. `nonempty_here` looks only for a
+    /// match at `start` that is not empty.
+    #[inline]
+    pub fn exec(
+        &self,
+        context: &Context,
+        subject: &Subject,
+        start: usize,
+        nonempty_here: bool,
+        offsets: &mut Offsets,
+    ) -> Result<(), i32> {
+        let text = subject.text.bytes();
+        let is_boundary = || text.get(start).is_none_or(|byte| byte & 0xc0 != 0x80);
+        let is_sound = start <= text.len() && (!self.is_utf || subject.is_utf8 && is_boundary());
+        let options = if is_sound { PCRE2_NO_UTF_CHECK } else { 0 }
+            | if nonempty_here { PCRE2_NOTEMPTY_ATSTART | PCRE2_ANCHORED } else { 0 };
+        let run = if self.has_jit && options == PCRE2_NO_UTF_CHECK { pcre2_jit_match_8 } else { pcre2_match_8 };
+        // SAFETY: PCRE2 skips its checks only for a subject and an offset that passed ours. A positive result counts
+        // the pairs that it has set.
+        unsafe {
+            let count = run(self.code, text.as_ptr(), text.len(), start, options, self.data, context.raw);
+            offsets.clear();
+            if count <= 0 {
+                return Err(count);
+            }
+            offsets.extend_from_slice(std::slice::from_raw_parts(
+                pcre2_get_ovector_pointer_8(self.data),
+                2 * count as usize,
+            ));
+        }
+        Ok(())
+    }
+
+    /// The last `(*MARK)` that the latest match passed. Only call it after a match.
+    #[inline]
+    pub(crate) fn mark(&self) -> Option<&[u8]> {
+        // SAFETY: a mark is a C string inside the code.
+        unsafe {
+            let mark = pcre2_get_mark_8(self.data);
+            (!mark.is_null()).then(|| CStr::from_ptr(mark.cast()).to_bytes())
+        }
+    }
+}
+
+impl Drop for Regex {
+    fn drop(&mut self) {
+        // SAFETY: we own both.
+        unsafe {
+            pcre2_match_data_free_8(self.data);
+            pcre2_code_free_8(self.code);
+        }
+    }
+}

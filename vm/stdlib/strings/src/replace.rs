@@ -1,0 +1,180 @@
+//! Replacing parts of a string.
+
+use crate::search::find_all;
+use crate::{ByteSet, buffer, clamp_span};
+use hathi_runtime::prelude::*;
+use smallvec::SmallVec;
+
+/// Replaces where `needle` occurs in `searched`, which is `text` or its lower case.
+#[inline]
+fn replace_all(vm: &mut Vm, text: &Str, searched: &[u8], needle: &[u8], with: &[u8], count: &mut usize) -> Res<Str> {
+    let mut places = find_all(searched, needle);
+    let Some(first) = (!needle.is_empty()).then(|| places.next()).flatten() else { return Ok(text.clone()) };
+    let places: SmallVec<[u32; 32]> = std::iter::once(first).chain(places).map(|at| at as u32).collect();
+    *count += places.len();
+    let (mut out, mut start) = (buffer(vm, text.len() - places.len() * needle.len() + places.len() * with.len())?, 0);
+    for at in places {
+        out.push(&text[start..at as usize]);
+        out.push(with);
+        start = at as usize + needle.len();
+    }
+    out.push(&text[start..]);
+    Ok(out)
+}
+
+#[inline(always)]
+fn replace<const FOLDS: bool>(vm: &mut Vm, search: &Value, with: &Value, subject: &Value, total: Option<&Ref>) -> Res {
+    if search.as_str().is_some() && with.as_array().is_some() {
+        return Err(vm.argument_error("TypeError", 2, "must be of type string when argument #1 ($search) is a string"));
+    }
+    let mut count = 0;
+    let mut once = |vm: &mut Vm, text: &Str, needle: &Str, with: &Str| match FOLDS {
+        true => replace_all(vm, text, &text.to_lowercase(), &needle.to_lowercase(), with, &mut count),
+        false => replace_all(vm, text, text, needle, with, &mut count),
+    };
+    let mut each = |vm: &mut Vm, mut text: Str| {
+        if let Some((needle, with)) = search.as_str().zip(with.as_str()) {
+            return once(vm, &text, needle, with);
+        }
+        let mut replacements = with.as_array().map(Array::values);
+        for needle in search.as_array().into_iter().flat_map(Array::values) {
+            if text.is_empty() {
+                break;
+            }
+            let needle = vm.to_str(&needle)?;
+            let with = match replacements.as_mut().map(Iterator::next) {
+                Some(Some(next)) => vm.to_str(&next)?,
+                _ => with.as_str().cloned().unwrap_or_default(),
+            };
+            text = once(vm, &text, &needle, &with)?;
+        }
+        Ok(text)
+    };
+    let result = map_subject(vm, subject, &mut each)?;
+    total.map(|total| vm.assign_ref(total, count)).transpose()?;
+    Ok(result)
+}
+
+/// Changes a string, or each element of an array as a string.
+#[inline(always)]
+fn map_subject(vm: &mut Vm, subject: &Value, mut change: impl FnMut(&mut Vm, Str) -> Res<Str>) -> Res {
+    let Some(subjects) = subject.as_array() else {
+        return change(vm, subject.as_str().cloned().unwrap_or_default()).map(Value::from);
+    };
+    let mut result = Array::new();
+    for (key, subject) in subjects.iter() {
+        let subject = vm.to_str(&subject)?;
+        result.set(key, change(vm, subject)?);
+    }
+    Ok(result.into())
+}
+
+#[php("str_replace(array|string $search, array|string $replace, array|string $subject, &$count = null): array|string")]
+fn str_replace(vm: &mut Vm, search: &Value, with: &Value, subject: &Value, count: Option<&Ref>) -> Res {
+    replace::<false>(vm, search, with, subject, count)
+}
+
+#[php("str_ireplace(array|string $search, array|string $replace, array|string $subject, &$count = null): array|string")]
+fn str_ireplace(vm: &mut Vm, search: &Value, with: &Value, subject: &Value, count: Option<&Ref>) -> Res {
+    replace::<true>(vm, search, with, subject, count)
+}
+
+/// The value for each subject in turn: an array's elements until they run out, or else always the same.
+fn one_for_each(value: &Value) -> impl FnMut() -> Option<Value> {
+    let mut elements = value.as_array().map(Array::values);
+    move || elements.as_mut().map_or(Some(value.clone()), |elements| elements.next().map(Peek::owned))
+}
+
+#[php(
+    "substr_replace(array|string $string, array|string $replace, array|int $offset, \
+    array|int|null $length = null): array|string",
+    pure
+)]
+fn substr_replace(vm: &mut Vm, subject: &Value, with: &Value, offset: &Value, length: &Value) -> Res {
+    if let Some(index) =
+        [offset, length].iter().position(|value| value.as_array().is_some() && subject.as_str().is_some())
+    {
+        return Err(vm.argument_error("TypeError", index + 3, "cannot be an array when working on a single string"));
+    }
+    let (mut replacements, mut offsets, mut lengths) = (one_for_each(with), one_for_each(offset), one_for_each(length));
+    map_subject(vm, subject, |vm, text| {
+        let offset = vm.to_int(&offsets().into())?;
+        let length = lengths().filter(|_| !length.is_null()).map(|length| vm.to_int(&length)).transpose()?;
+        let (span, with) = (clamp_span(text.len(), offset, length), vm.to_str(&replacements().into())?);
+        vm.reserve(text.len() + with.len())?;
+        Ok(Str::concat(&[&text[..span.start], &with, &text[span.end..]]))
+    })
+}
+
+fn translate_bytes(text: &Str, from: &[u8], to: &[u8]) -> Str {
+    let mut result = text.clone();
+    let changed = ByteSet::of(&from[..from.len().min(to.len())]);
+    let Some(first) = text.iter().position(|&byte| changed.has(byte)) else { return result };
+    let rest = result.bytes_mut()[first..].iter_mut();
+    if let ([from], [to, ..]) = (from, to) {
+        rest.for_each(|byte| *byte = if byte == from { *to } else { *byte });
+    } else {
+        let mut table: [u8; 256] = std::array::from_fn(|byte| byte as u8);
+        from.iter().zip(to).for_each(|(&from, &to)| table[usize::from(from)] = to);
+        rest.for_each(|byte| *byte = table[usize::from(*byte)]);
+    }
+    result
+}
+
+/// Up to this many pairs, trying each is faster than hashing.
+const FEW_PAIRS: usize = 12;
+
+fn translate_pairs(vm: &mut Vm, text: &Str, pairs: &Array) -> Res<Str> {
+    let (mut starts, mut needles) = (ByteSet::default(), SmallVec::<[(Str, Peek); FEW_PAIRS]>::new());
+    for (needle, with) in pairs.iter_with_refs().map(|(key, with)| (key.to_str(), with)) {
+        match needle.first() {
+            None => vm.complain(Level::Warning, "Ignoring replacement of empty string")?,
+            Some(&first) if needle.len() <= text.len() => {
+                starts.insert(first);
+                needles.push((needle, with));
+            }
+            Some(_) => {}
+        }
+    }
+    let (mut table, mut lengths) = (foldhash::HashMap::<&[u8], Peek>::default(), Vec::new());
+    if needles.len() > FEW_PAIRS && text.iter().any(|&byte| starts.has(byte)) {
+        table.extend(needles.iter().map(|(needle, with)| (needle.bytes(), *with)));
+        lengths.extend(needles.iter().map(|(needle, _)| needle.len()));
+        lengths.sort_unstable();
+        lengths.dedup();
+    }
+    let longest_at = |rest: &[u8]| match lengths.is_empty() {
+        true => {
+            let matches = needles.iter().filter(|(needle, _)| needle[0] == rest[0] && rest.starts_with(needle));
+            matches.map(|(needle, with)| (needle.len(), *with)).max_by_key(|(length, _)| *length)
+        }
+        false => lengths.iter().rev().find_map(|&length| Some((length, *table.get(rest.get(..length)?)?))),
+    };
+    let (mut out, mut copied, mut at) = (None, 0, 0);
+    while let Some(skipped) = text[at..].iter().position(|&byte| starts.has(byte)) {
+        at += skipped;
+        let Some((length, with)) = longest_at(&text[at..]) else {
+            at += 1;
+            continue;
+        };
+        let out = out.get_or_insert_with(|| Str::with_capacity(text.len() + 16));
+        out.push(&text[copied..at]);
+        vm.append(out, &with)?;
+        vm.poll()?;
+        at += length;
+        copied = at;
+    }
+    let Some(mut out) = out else { return Ok(text.clone()) };
+    out.push(&text[copied..]);
+    Ok(out)
+}
+
+#[php("strtr(string $string, array|string $from, ?string $to = null): string", pure)]
+fn strtr(vm: &mut Vm, text: &Str, from: &Value, to: Option<&[u8]>) -> Res<Str> {
+    match (from.view(), to) {
+        (View::Str(from), Some(to)) => Ok(translate_bytes(text, from, to)),
+        (View::Array(_), None) if text.is_empty() => Ok(text.clone()),
+        (View::Array(pairs), None) => translate_pairs(vm, text, pairs),
+        (_, to) => Err(vm.wrong_type(2, if to.is_some() { "string" } else { "array" }, from)),
+    }
+}

@@ -1,0 +1,188 @@
+//! Finding one string in another.
+
+use crate::{ByteSet, clamp_span};
+use hathi_runtime::prelude::*;
+use memchr::{memchr, memmem, memrchr};
+
+const OUTSIDE: &str = "must be contained in argument #1 ($haystack)";
+
+#[inline(always)]
+pub fn find_byte(haystack: &[u8], byte: u8) -> Option<usize> {
+    if haystack.len() < 12 { haystack.iter().position(|&other| other == byte) } else { memchr(byte, haystack) }
+}
+
+/// Tries a few candidates first, since most searches end before a full searcher has paid for itself.
+#[inline]
+pub fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    let (&first, &last) = match needle {
+        [] => return Some(0),
+        [byte] => return find_byte(haystack, *byte),
+        [first, .., last] => (first, last),
+    };
+    let (starts, mut at) = (&haystack[..(haystack.len() + 1).checked_sub(needle.len())?], 0);
+    for _ in 0..6 {
+        at += find_byte(&starts[at..], first)?;
+        if haystack[at + needle.len() - 1] == last && (needle.len() == 2 || haystack[at..].starts_with(needle)) {
+            return Some(at);
+        }
+        at += 1;
+    }
+    memmem::find(&haystack[at..], needle).map(|found| at + found)
+}
+
+/// Where a non-empty needle occurs, without overlaps.
+#[inline]
+pub fn find_all<'a>(haystack: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let at = from + find(&haystack[from..], needle)?;
+        from = at + needle.len();
+        Some(at)
+    })
+}
+
+#[inline]
+pub fn find_last(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    if let [byte] = needle { memrchr(*byte, haystack) } else { memmem::rfind(haystack, needle) }
+}
+
+fn find_folded(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    let Some(first) = needle.first() else { return Some(0) };
+    let (starts, mut at) = (&haystack[..(haystack.len() + 1).checked_sub(needle.len())?], 0);
+    // Folding the rest costs its length, so that waits until candidates have cost as much.
+    for _ in 0..=haystack.len() / needle.len() {
+        at += memchr::memchr2(first.to_ascii_lowercase(), first.to_ascii_uppercase(), &starts[at..])?;
+        if haystack[at..at + needle.len()].eq_ignore_ascii_case(needle) {
+            return Some(at);
+        }
+        at += 1;
+    }
+    find(&haystack[at..].to_ascii_lowercase(), &needle.to_ascii_lowercase()).map(|found| at + found)
+}
+
+#[inline(always)]
+fn resolve_offset(vm: &mut Vm, haystack: &[u8], offset: i64, position: usize) -> Res<usize> {
+    let start = if offset < 0 { offset + haystack.len() as i64 } else { offset };
+    if (0..=haystack.len() as i64).contains(&start) {
+        Ok(start as usize)
+    } else {
+        Err(vm.value_error(position, OUTSIDE))
+    }
+}
+
+#[php("strpos(string $haystack, string $needle, int $offset = 0): int|false", pure)]
+fn strpos(vm: &mut Vm, haystack: &[u8], needle: &[u8], offset: i64) -> Res<OrFalse<usize>> {
+    let start = resolve_offset(vm, haystack, offset, 3)?;
+    Ok(OrFalse(find(&haystack[start..], needle).map(|at| start + at)))
+}
+
+#[php("stripos(string $haystack, string $needle, int $offset = 0): int|false", pure)]
+fn stripos(vm: &mut Vm, haystack: &[u8], needle: &[u8], offset: i64) -> Res<OrFalse<usize>> {
+    let start = resolve_offset(vm, haystack, offset, 3)?;
+    Ok(OrFalse(find_folded(&haystack[start..], needle).map(|at| start + at)))
+}
+
+#[php("strrpos(string $haystack, string $needle, int $offset = 0): int|false", pure)]
+fn strrpos(vm: &mut Vm, haystack: &[u8], needle: &[u8], offset: i64) -> Res<OrFalse<usize>> {
+    let at = resolve_offset(vm, haystack, offset, 3)?;
+    let span = if offset < 0 { 0..haystack.len().min(at + needle.len()) } else { at..haystack.len() };
+    Ok(OrFalse(find_last(&haystack[span.clone()], needle).map(|at| span.start + at)))
+}
+
+#[php("strripos(string $haystack, string $needle, int $offset = 0): int|false", pure)]
+fn strripos(vm: &mut Vm, haystack: &Str, needle: &Str, offset: i64) -> Res<OrFalse<usize>> {
+    strrpos(vm, &haystack.to_lowercase(), &needle.to_lowercase(), offset)
+}
+
+fn part_at(haystack: &Str, at: Option<usize>, before: bool) -> OrFalse<Str> {
+    OrFalse(at.map(|at| haystack.slice(if before { 0..at } else { at..haystack.len() })))
+}
+
+#[php("strstr(string $haystack, string $needle, bool $before_needle = false): string|false", pure)]
+#[php("strchr(string $haystack, string $needle, bool $before_needle = false): string|false", pure)]
+fn strstr(haystack: &Str, needle: &[u8], before: bool) -> OrFalse<Str> {
+    part_at(haystack, find(haystack, needle), before)
+}
+
+#[php("stristr(string $haystack, string $needle, bool $before_needle = false): string|false", pure)]
+fn stristr(haystack: &Str, needle: &[u8], before: bool) -> OrFalse<Str> {
+    part_at(haystack, find_folded(haystack, needle), before)
+}
+
+#[php("strrchr(string $haystack, string $needle, bool $before_needle = false): string|false", pure)]
+fn strrchr(haystack: &Str, needle: &[u8], before: bool) -> OrFalse<Str> {
+    part_at(haystack, memrchr(needle.first().copied().unwrap_or(0), haystack), before)
+}
+
+#[php("strpbrk(string $string, string $characters): string|false", pure)]
+fn strpbrk(vm: &mut Vm, text: &Str, characters: &[u8]) -> Res<OrFalse<Str>> {
+    if characters.is_empty() {
+        return Err(vm.value_error(2, "must be a non-empty string"));
+    }
+    let set = ByteSet::of(characters);
+    Ok(part_at(text, text.iter().position(|&byte| set.has(byte)), false))
+}
+
+#[php("str_contains(string $haystack, string $needle): bool", pure)]
+fn str_contains(haystack: &[u8], needle: &[u8]) -> bool {
+    find(haystack, needle).is_some()
+}
+
+#[php("str_starts_with(string $haystack, string $needle): bool", pure)]
+fn str_starts_with(haystack: &[u8], needle: &[u8]) -> bool {
+    haystack.starts_with(needle)
+}
+
+#[php("str_ends_with(string $haystack, string $needle): bool", pure)]
+fn str_ends_with(haystack: &[u8], needle: &[u8]) -> bool {
+    haystack.ends_with(needle)
+}
+
+#[php("substr_count(string $haystack, string $needle, int $offset = 0, ?int $length = null): int", pure)]
+fn substr_count(vm: &mut Vm, haystack: &[u8], needle: &[u8], offset: i64, length: Option<i64>) -> Res<usize> {
+    if needle.is_empty() {
+        return Err(vm.value_error(2, "must not be empty"));
+    }
+    let mut haystack = &haystack[resolve_offset(vm, haystack, offset, 3)?..];
+    if let Some(length) = length {
+        haystack = &haystack[..resolve_offset(vm, haystack, length, 4)?];
+    }
+    Ok(if let [byte] = needle {
+        memchr::memchr_iter(*byte, haystack).count()
+    } else {
+        find_all(haystack, needle).count()
+    })
+}
+
+#[php("strspn(string $string, string $characters, int $offset = 0, ?int $length = null): int", pure)]
+fn strspn(text: &[u8], characters: &[u8], offset: i64, length: Option<i64>) -> usize {
+    let set = ByteSet::of(characters);
+    text[clamp_span(text.len(), offset, length)].iter().take_while(|&&byte| set.has(byte)).count()
+}
+
+#[php("strcspn(string $string, string $characters, int $offset = 0, ?int $length = null): int", pure)]
+fn strcspn(text: &[u8], characters: &[u8], offset: i64, length: Option<i64>) -> usize {
+    let text = &text[clamp_span(text.len(), offset, length)];
+    let found = match *characters {
+        [a] => find_byte(text, a),
+        [a, b] => memchr::memchr2(a, b, text),
+        [a, b, c] => memchr::memchr3(a, b, c, text),
+        _ => {
+            let set = ByteSet::of(characters);
+            text.iter().position(|&byte| set.has(byte))
+        }
+    };
+    found.unwrap_or(text.len())
+}
+
+#[php("count_chars(string $string, int $mode = 0): array|string", pure)]
+fn count_chars(vm: &mut Vm, text: &[u8], mode: i64) -> Res {
+    let mut counts = [0usize; 256];
+    text.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
+    let chosen = (0..256).filter(|&byte: &usize| mode == 0 || (counts[byte] > 0) == (mode % 2 == 1));
+    match mode {
+        0..=2 => Ok(Array::from_pairs(chosen.map(|byte| (byte, counts[byte]))).into()),
+        3 | 4 => Ok(chosen.map(|byte| byte as u8).collect::<Vec<_>>().into()),
+        _ => Err(vm.value_error(2, "must be between 1 and 4 (inclusive)")),
+    }
+}

@@ -1,0 +1,31 @@
+//! Removing bytes from the ends of a string.
+
+use crate::ByteSet;
+use hathi_runtime::prelude::*;
+
+const DEFAULT_LIST: &[u8] = b" \n\r\t\x0b\0";
+const DEFAULT_SET: ByteSet = ByteSet::of(DEFAULT_LIST);
+
+#[inline(always)]
+fn strip(vm: &mut Vm, text: &Str, list: &[u8], left: bool, right: bool) -> Res<Str> {
+    let set = if list == DEFAULT_LIST { DEFAULT_SET } else { ByteSet::with_ranges(vm, list)? };
+    let start = text.iter().take_while(|&&byte| left && set.has(byte)).count();
+    let cut = text[start..].iter().rev().take_while(|&&byte| right && set.has(byte)).count();
+    Ok(text.slice(start..text.len() - cut))
+}
+
+#[php(r#"trim(string $string, string $characters = " \n\r\t\v\x00"): string"#, pure)]
+fn trim(vm: &mut Vm, text: &Str, list: &[u8]) -> Res<Str> {
+    strip(vm, text, list, true, true)
+}
+
+#[php(r#"ltrim(string $string, string $characters = " \n\r\t\v\x00"): string"#, pure)]
+fn ltrim(vm: &mut Vm, text: &Str, list: &[u8]) -> Res<Str> {
+    strip(vm, text, list, true, false)
+}
+
+#[php(r#"rtrim(string $string, string $characters = " \n\r\t\v\x00"): string"#, pure)]
+#[php(r#"chop(string $string, string $characters = " \n\r\t\v\x00"): string"#, pure)]
+fn rtrim(vm: &mut Vm, text: &Str, list: &[u8]) -> Res<Str> {
+    strip(vm, text, list, false, true)
+}
