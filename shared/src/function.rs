@@ -49,6 +49,8 @@ bitflags::bitflags! {
         const NAMED = 1 << 3;
         /// It reaches into its caller's scope, so it may not be called dynamically.
         const SCOPED = 1 << 4;
+/// It checks its parameters of a union type itself, and gets them as they were passed.
+const UNCHECKED = 1 << 5;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Naming a crate of built-ins links it in, which registers them.
 
 use hathi_arrays as _;
+use hathi_core as _;
 use hathi_files as _;
 use hathi_hash as _;
 use hathi_json as _;

@@ -65,7 +65,7 @@ pub fn php(declaration: TokenStream, item: TokenStream) -> TokenStream {
         #function
 
         const _: () = {
-            use ::hathi_runtime::builtin::registry::*;
+            use ::hathi_runtime::builtin::registry::{BUILTINS, Builtin, BuiltinFlags, FromArgument, IntoResult, linkme};
             #[allow(unsafe_code)]
             #[linkme::distributed_slice(BUILTINS)]
             #[linkme(crate = linkme)]

@@ -143,7 +143,8 @@ impl Vm {
         }
         let Some(ty) = &param.ty else { return Ok(()) };
         // The built-in resolves a callback itself, and says then what is wrong with it.
-        if ty.mask.has(argument.plain().tag()) || ty.mask.contains(TypeMask::CALLABLE) {
+        let is_unchecked = function.builtin_has(BuiltinFlags::UNCHECKED) && ty.members().len() > 1;
+        if ty.mask.has(argument.plain().tag()) || ty.mask.contains(TypeMask::CALLABLE) || is_unchecked {
             return Ok(());
         }
         let strict = self.caller_is_strict();

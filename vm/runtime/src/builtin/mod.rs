@@ -60,6 +60,8 @@ pub struct ClassHooks {
     pub write_property: Hook<fn(&mut Vm, &Object, &Str, Option<&Value>) -> Res<Option<()>>>,
     /// A reference to the element that a nested write goes into. No key means `[]`.
     pub element_ref: Hook<fn(&mut Vm, &Object, Option<&Value>) -> Res<Option<Value>>>,
+    /// Throws its own error for a method that cannot be called.
+    pub missing_method: Hook<fn(&mut Vm, &Object) -> crate::Unwind>,
 }
 
 impl ClassHooks {
@@ -72,6 +74,7 @@ impl ClassHooks {
         read_property: None,
         write_property: None,
         element_ref: None,
+        missing_method: None,
     };
 
     /// For a class whose instances are only their native state.
@@ -118,15 +121,24 @@ macro_rules! php_constants {
     };
 }
 
-/// Declares an ini setting: its name, its default, and optionally a check that also applies a new value.
+/// Declares an ini setting: its name, its default, and optionally a check that also applies a new value. One marked
+/// `fixed` cannot be changed by a script.
 #[macro_export]
 macro_rules! php_ini {
-    ($name:literal = $default:expr) => {
-        $crate::php_ini!($name = $default, |_, _| Ok(true));
+    (@declare $is_fixed:literal, $name:literal, $default:expr) => {
+        $crate::php_ini!(@declare $is_fixed, $name, $default, |_, _| Ok(true));
     };
-    ($name:literal = $default:expr, $apply:expr) => {
-        $crate::register!(SETTINGS, Setting { name: $name, default: $default, apply: $apply, module: module_path!() });
+    (@declare $is_fixed:literal, $name:literal, $default:expr, $apply:expr) => {
+        $crate::register!(SETTINGS, Setting {
+            name: $name,
+            default: $default,
+            is_fixed: $is_fixed,
+            apply: $apply,
+            module: module_path!(),
+        });
     };
+    (fixed $name:literal = $($rest:expr),+) => { $crate::php_ini!(@declare true, $name, $($rest),+); };
+    ($name:literal = $($rest:expr),+) => { $crate::php_ini!(@declare false, $name, $($rest),+); };
 }
 
 /// Names the extension that the built-ins of this module, and of the modules inside it, belong to.

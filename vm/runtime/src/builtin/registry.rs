@@ -8,7 +8,7 @@ pub use linkme;
 
 use crate::{Call, ClassHooks, Res, Value, Vm};
 use foldhash::HashMap;
-use hathi_shared::TypeMask;
+use hathi_shared::{ClassKind, TypeMask};
 use std::sync::LazyLock;
 
 pub type Run = for<'a> fn(&mut Vm, &'a Call<'a>) -> Res;
@@ -46,6 +46,8 @@ pub struct ConstantGroup {
 pub struct Setting {
     pub name: &'static str,
     pub default: Option<&'static str>,
+    /// Only the host may set it, before the script starts.
+    pub is_fixed: bool,
     /// Gives false to refuse the value.
     pub apply: fn(&mut Vm, &[u8]) -> Res<bool>,
     pub module: &'static str,
@@ -60,6 +62,19 @@ pub struct Extension {
 pub fn extension_of(module: &str) -> &'static str {
     let enclosing = EXTENSIONS.iter().filter(|extension| module.starts_with(extension.module));
     enclosing.max_by_key(|extension| extension.module.len()).map_or("Core", |extension| extension.name)
+}
+
+/// The names of the extensions, `Core` first.
+pub fn extensions() -> Vec<&'static str> {
+    let mut names: Vec<_> = EXTENSIONS.iter().map(|extension| extension.name).chain(["Core"]).collect();
+    names.sort_by_key(|&name| (name != "Core", name.to_ascii_lowercase()));
+    names.dedup();
+    names
+}
+
+/// An extension's own spelling of its name.
+pub fn extension(name: &[u8]) -> Option<&'static str> {
+    extensions().into_iter().find(|known| name.eq_ignore_ascii_case(known.as_bytes()))
 }
 
 #[linkme::distributed_slice]
@@ -78,6 +93,17 @@ impl BuiltinClass {
         let mut words = self.source.split_ascii_whitespace();
         let keyword = |word: &str| matches!(word.trim_start_matches("/*strict*/"), "class" | "interface" | "enum");
         words.find(|word| keyword(word)).and(words.next()).unwrap_or_default().trim_end_matches(':')
+    }
+
+    pub fn kind(&self) -> ClassKind {
+        match self.source[..self.source.find('{').unwrap_or(0)]
+            .split([' ', '/'])
+            .find(|word| matches!(*word, "interface" | "enum"))
+        {
+            Some("interface") => ClassKind::Interface,
+            Some(_) => ClassKind::Enum,
+            None => ClassKind::Class,
+        }
     }
 
     pub fn methods(&self) -> Vec<&'static Builtin> {

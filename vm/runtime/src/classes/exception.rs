@@ -117,10 +117,7 @@ fn previous(this: &Object) -> Value {
 #[php("final public Exception::getTraceAsString(): string")]
 #[php("final public Error::getTraceAsString(): string")]
 fn trace_as_string(vm: &mut Vm, this: &Object) -> Res<Str> {
-    let trace = trace(this);
-    let (mut text, count) = format_trace(vm, &trace)?;
-    _ = write!(text, "#{count} {{main}}");
-    Ok(text)
+    format_trace(vm, &trace(this), true)
 }
 
 #[php("public Exception::__toString(): string")]
@@ -184,8 +181,8 @@ fn severity(this: &Object) -> Value {
     get(this, SEVERITY)
 }
 
-/// The numbered lines of a backtrace, and how many they are.
-pub fn format_trace(vm: &mut Vm, trace: &Array) -> Res<(Str, usize)> {
+/// The numbered lines of a backtrace.
+pub fn format_trace(vm: &mut Vm, trace: &Array, ends_in_main: bool) -> Res<Str> {
     let (mut text, mut count) = (Str::default(), 0);
     for (index, frame) in trace.iter() {
         let Some(frame) = frame.as_array() else {
@@ -224,11 +221,33 @@ pub fn format_trace(vm: &mut Vm, trace: &Array) -> Res<(Str, usize)> {
         }
         text.push(b")\n");
     }
-    Ok((text, count))
+    if ends_in_main {
+        _ = write!(text, "#{count} {{main}}");
+    }
+    Ok(text)
 }
 
 /// A value as backtraces and `match` errors show it.
 pub fn summarize(vm: &mut Vm, text: &mut Str, value: &Value) {
+    let limit = crate::number::string_to_int(&vm.ini("zend.exception_string_param_max_len").unwrap_or_default());
+    summarize_within(vm, text, value, limit as usize);
+}
+
+/// Spells the bytes that are not printable as a string literal would.
+pub fn escape(bytes: &[u8]) -> Str {
+    let mut text = Str::default();
+    for &byte in bytes {
+        match b"\n\r\t\x0c\x0b\\\x1b".iter().position(|&special| special == byte) {
+            Some(index) => text.push(&[b'\\', b"nrtfv\\e"[index]]),
+            None if (32..127).contains(&byte) => text.push_byte(byte),
+            None => _ = write!(text, "\\x{byte:02X}"),
+        }
+    }
+    text
+}
+
+/// As [`summarize`], with strings cut at `limit` bytes.
+pub fn summarize_within(vm: &mut Vm, text: &mut Str, value: &Value, limit: usize) {
     match value.view() {
         View::Null | View::Ref(_) => text.push(b"NULL"),
         View::Bool(value) => _ = write!(text, "{value}"),
@@ -239,16 +258,8 @@ pub fn summarize(vm: &mut Vm, text: &mut Str, value: &Value) {
             text.push(if value.is_finite() && !digits.contains(&b'.') { b".0" } else { b"" });
         }
         View::Str(string) => {
-            let limit = crate::number::string_to_int(&vm.ini("zend.exception_string_param_max_len").unwrap_or_default())
-                as usize;
             text.push(b"'");
-            for &byte in string.iter().take(limit) {
-                match b"\n\r\t\x0c\x0b\\\x1b".iter().position(|&special| special == byte) {
-                    Some(index) => text.push(&[b'\\', b"nrtfv\\e"[index]]),
-                    None if (32..127).contains(&byte) => text.push_byte(byte),
-                    None => _ = write!(text, "\\x{byte:02X}"),
-                }
-            }
+            text.push(&escape(&string[..limit.min(string.len())]));
             text.push(if string.len() > limit { b"...'" } else { b"'" });
         }
         View::Array(_) => text.push(b"Array"),

@@ -5,6 +5,7 @@ pub mod closure;
 mod enums;
 pub mod exception;
 pub mod generator;
+pub(crate) mod internal_iterator;
 
 use crate::prelude::*;
 

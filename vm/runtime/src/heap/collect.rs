@@ -11,12 +11,14 @@ use crate::{Array, Object, Ref, Value, View};
 use hathi_shared::layout::{ArrayKind, ObjectFlags, RefCell};
 use hathi_shared::{RawValue, Tag};
 use std::mem::ManuallyDrop;
+use std::time::{Duration, Instant};
 
 const MIN_OBJECTS_BETWEEN: usize = 10_000;
 const LISTED: u32 = 1 << 31;
 const REACHED: u32 = u32::MAX;
 
-pub(crate) struct Schedule {
+/// When cycles are collected, and what that has come to.
+pub struct Schedule {
     pub enabled: bool,
     pub due: bool,
     pub running: bool,
@@ -25,10 +27,12 @@ pub(crate) struct Schedule {
     min_bytes: usize,
     pub runs: usize,
     pub collected: usize,
+    pub started: Instant,
+    pub spent: Duration,
 }
 
 impl Schedule {
-    pub fn new(min_bytes: usize) -> Self {
+    pub(crate) fn new(min_bytes: usize) -> Self {
         let at_objects = MIN_OBJECTS_BETWEEN;
         Self {
             enabled: true,
@@ -39,6 +43,8 @@ impl Schedule {
             min_bytes,
             runs: 0,
             collected: 0,
+            started: Instant::now(),
+            spent: Duration::ZERO,
         }
     }
 }
@@ -53,19 +59,24 @@ impl Heap {
 }
 
 /// Is shown each value that a native object owns, once for each count that it holds.
-pub struct Tracer<'a>(&'a mut dyn FnMut(RawValue));
+pub struct Tracer<'a>(&'a mut dyn FnMut(RawValue, Option<u32>));
 
 impl Tracer<'_> {
     pub fn value(&mut self, value: &Value) {
-        (self.0)(value.raw());
+        (self.0)(value.raw(), None);
+    }
+
+    /// A value that its owner keeps alive only while the object with the id `key` lives.
+    pub fn weak_entry(&mut self, key: u32, value: &Value) {
+        (self.0)(value.raw(), Some(key));
     }
 
     pub fn array(&mut self, array: &Array) {
-        (self.0)(array.peek().raw());
+        (self.0)(array.peek().raw(), None);
     }
 
     pub fn object(&mut self, object: &Object) {
-        (self.0)(object.peek().raw());
+        (self.0)(object.peek().raw(), None);
     }
 }
 
@@ -98,17 +109,17 @@ impl Node {
     }
 
     #[inline(always)]
-    fn for_each_child(self, mut visit: impl FnMut(Node)) {
-        let mut child = |raw| Self::of(raw).map_or((), &mut visit);
+    fn for_each_child(self, mut visit: impl FnMut(Node, Option<u32>)) {
+        let mut child = |raw, key| Self::of(raw).map_or((), |node| visit(node, key));
         match self.value().view() {
-            View::Array(array) => array.values_with_refs().for_each(|value| child(value.raw())),
+            View::Array(array) => array.values_with_refs().for_each(|value| child(value.raw(), None)),
             View::Object(object) => {
-                object.slots().iter().for_each(|value| child(value.raw()));
+                object.slots().iter().for_each(|value| child(value.raw(), None));
                 if let Some(extra) = object.extra() {
                     extra.trace(&mut Tracer(&mut child));
                 }
             }
-            View::Ref(reference) => child(reference.value().raw()),
+            View::Ref(reference) => child(reference.value().raw(), None),
             _ => {}
         }
     }
@@ -126,6 +137,12 @@ fn objects_and_cells() -> Vec<Node> {
     nodes
 }
 
+fn is_reached(id: u32) -> bool {
+    heap()
+        .object(id as usize)
+        .is_none_or(|object| *Node(RawValue { bits: object as u64, tag: Tag::Object }).mark() == REACHED)
+}
+
 /// Finds what only cycles keep alive, and plans the next collection.
 pub(crate) fn find_garbage() -> Vec<Value> {
     let mut nodes = objects_and_cells();
@@ -133,7 +150,7 @@ pub(crate) fn find_garbage() -> Vec<Value> {
     let mut next = 0;
     while let Some(&node) = nodes.get(next) {
         next += 1;
-        node.for_each_child(|child| {
+        node.for_each_child(|child, _| {
             if *child.mark() == 0 {
                 nodes.push(child);
             }
@@ -143,6 +160,8 @@ pub(crate) fn find_garbage() -> Vec<Value> {
 
     let mut work = 0;
     let mut pending = Vec::new();
+    // The values of weak maps, by the id of a key that is not reached yet.
+    let mut awaiting = foldhash::HashMap::<u32, Vec<Node>>::default();
     for &root in &nodes {
         if *root.mark() == REACHED || *root.mark() - LISTED == root.value().refcount() {
             continue;
@@ -151,10 +170,19 @@ pub(crate) fn find_garbage() -> Vec<Value> {
         pending.push(root);
         while let Some(node) = pending.pop() {
             work += 1 + node.value().as_array().map_or(0, |array| array.len() / 8);
-            node.for_each_child(|child| {
+            let mut reach = |child: Node| {
                 if std::mem::replace(child.mark(), REACHED) != REACHED {
                     pending.push(child);
                 }
+            };
+            if !awaiting.is_empty()
+                && let Some(values) = node.value().as_object().and_then(|key| awaiting.remove(&key.id()))
+            {
+                values.into_iter().for_each(&mut reach);
+            }
+            node.for_each_child(|child, key| match key.filter(|&key| !is_reached(key)) {
+                Some(key) => awaiting.entry(key).or_default().push(child),
+                None => reach(child),
             });
         }
     }

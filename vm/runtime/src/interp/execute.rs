@@ -5,7 +5,7 @@ use super::bind::if_literal;
 use super::calls;
 use crate::classes::exception::summarize;
 use crate::image::address;
-use crate::vm::{Constant, FATAL_LEVELS, FrameRef, GLOBAL_TABLE, Pending, describe_scope};
+use crate::vm::{FATAL_LEVELS, FrameRef, GLOBAL_TABLE, Pending};
 use crate::{Array, Callable, Key, Res, Str, Tag, Unwind, Value, View, Vm};
 use hathi_shared::layout::closure_slot;
 use hathi_shared::*;
@@ -131,7 +131,7 @@ pub(crate) fn execute(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Re
         Op::Clone { src, .. } => single(vm.read(frame, src).and_then(|value| vm.clone_value(&value, scope))?),
         Op::DeclareConstant { name, value, attributes } => {
             let value = vm.read(frame, value)?;
-            nothing(vm.define_constant(&name, Constant { value, attributes }).map(drop)?)
+            nothing(vm.define_constant(&name, value, attributes).map(drop)?)
         }
         Op::DeclareFunction { code } => nothing(vm.declare_function(code)?),
         Op::DeclareClass { decl } => nothing(vm.declare_class(decl)?),
@@ -341,19 +341,7 @@ impl Vm {
                 value.given_name()
             )));
         };
-        let class = object.class();
-        if let Some(Lookup::Hidden(method)) = class
-            .magic
-            .clone
-            .filter(|_| !class.flags.contains(ClassFlags::NOT_CLONEABLE))
-            .map(|_| class.find_method(b"__clone", scope))
-        {
-            return Err(self.error(format_args!(
-                "Call to {} method {method}() from {}",
-                method.modifiers.visibility(),
-                describe_scope(scope)
-            )));
-        }
+        self.check_clone_visibility(object.class(), scope)?;
         self.clone_object(object, |_, _| Ok(())).map(Value::from)
     }
 
@@ -386,10 +374,14 @@ impl Vm {
             return Ok(());
         }
         self.lifecycle.ticks = 0;
-        self.lifecycle
-            .tick_functions
-            .clone()
-            .iter()
-            .try_for_each(|(callback, arguments)| self.call_with_array(callback, arguments).map(drop))
+        for (callback, arguments) in self.lifecycle.tick_functions.clone() {
+            if !self.is_ticking(&callback) {
+                self.lifecycle.ticking.push(callback.clone());
+                let result = self.call_with_array(&callback, &arguments);
+                self.lifecycle.ticking.pop();
+                result?;
+            }
+        }
+        Ok(())
     }
 }

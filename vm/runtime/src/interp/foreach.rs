@@ -7,7 +7,7 @@
 //! | a `Traversable` | its iterator | whether it has started |
 //! | another object | a list of it and the names of its properties | the next index in that list, a float |
 
-use crate::classes::generator;
+use crate::classes::{generator, internal_iterator};
 use crate::ops::{ObjectIterator, unmangle};
 use crate::vm::FrameRef;
 use crate::{Access, Array, Object, Res, Str, Tag, Value, View, Vm};
@@ -28,7 +28,10 @@ impl Vm {
                             "You can only iterate a generator by-reference if it declared that it yields by-reference",
                         ));
                     }
-                    None if by_ref && crate::ClassHooks::of(iterator.class()).element_ref.is_none() => {
+                    None if by_ref
+                        && crate::ClassHooks::of(iterator.class()).element_ref.is_none()
+                        && internal_iterator::current_ref(&iterator).is_none() =>
+                    {
                         return Err(self.error("An iterator cannot be used with foreach by reference"));
                     }
                     _ => [iterator.into(), Value::FALSE],
@@ -119,6 +122,8 @@ impl Vm {
                 let Some((key, mut value)) = entry else { return Ok(None) };
                 if let Some(element_ref) = crate::ClassHooks::of(object.class()).element_ref.filter(|_| by_ref) {
                     value = element_ref(self, &object, Some(&key))?.unwrap_or(value);
+                } else if by_ref {
+                    value = internal_iterator::current_ref(&object).unwrap_or(value);
                 }
                 Ok(Some((key, if by_ref { value.make_ref().into() } else { value.into_plain() })))
             }

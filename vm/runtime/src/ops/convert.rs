@@ -1,7 +1,7 @@
 //! Casts.
 
 use crate::number::{self, fits_int, float_to_int, format_float};
-use crate::{Array, Key, Number, Object, Purpose, Res, Str, Value, View, Vm};
+use crate::{Array, Number, Object, Purpose, Res, Str, Value, View, Vm};
 
 /// The text of a value whose conversion has no diagnostic and runs no PHP.
 #[inline]
@@ -142,8 +142,8 @@ impl Vm {
             View::Null => Array::new(),
             View::Object(object) if object.closure_function().is_none() => {
                 let table = self.properties_for(object, Purpose::ArrayCast)?;
-                let normal = |key| if let Key::Str(name) = key { Key::of(name) } else { key };
-                Array::from_pairs(table.iter_with_refs().map(|(key, value)| (normal(key), value.clone_element())))
+
+                Array::from_pairs(table.iter_with_refs().map(|(key, value)| (key.normalized(), value.clone_element())))
             }
             _ => self.check_not_nan(&value, "array").map(|()| Array::from_iter([value.clone()]))?,
         })

@@ -9,6 +9,7 @@ mod property;
 mod property_table;
 mod types;
 
+pub use crate::classes::internal_iterator::NativeIterator;
 pub(crate) use arith::unite;
 pub use arith::{number_op, step_string};
 pub use compare::{compare_scalars, compare_strings};

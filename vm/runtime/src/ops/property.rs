@@ -22,6 +22,8 @@ pub enum Presence {
     NotNull,
     /// `!empty()`.
     Truthy,
+    /// `property_exists()`: no magic method and no hook runs.
+    Exists,
 }
 
 impl Access {
@@ -430,8 +432,11 @@ impl Vm {
 
     pub fn has_property(&mut self, object: &Object, name: &Str, access: Access, presence: Presence) -> Res<bool> {
         let class = object.class();
-        let holds =
-            |value: &Value| if presence == Presence::Truthy { value.is_truthy() } else { !value.plain().is_null() };
+        let holds = |value: &Value| match presence {
+            Presence::Truthy => value.is_truthy(),
+            Presence::NotNull => !value.plain().is_null(),
+            Presence::Exists => true,
+        };
         if let Some(value) =
             ClassHooks::of(class).read_property.map(|read| read(self, object, name)).transpose()?.flatten()
         {
@@ -445,7 +450,9 @@ impl Vm {
             // SAFETY: no PHP has run since the slot was found.
             return Ok(holds(unsafe { &*slot }));
         }
-        let Some(isset) = object.unguarded(class.magic.isset, name, IN_ISSET).filter(|_| object.allows_magic(resolved))
+        let Some(isset) = object
+            .unguarded(class.magic.isset, name, IN_ISSET)
+            .filter(|_| presence != Presence::Exists && object.allows_magic(resolved))
         else {
             return Ok(false);
         };

@@ -14,6 +14,13 @@ pub struct TraceOptions {
     pub limit: usize,
 }
 
+impl TraceOptions {
+    /// From PHP's `DEBUG_BACKTRACE_*` flags.
+    pub fn of_flags(flags: i64) -> Self {
+        Self { objects: flags & 1 != 0, arguments: flags & 2 == 0, ..Self::default() }
+    }
+}
+
 fn include_kind(caller: FrameRef) -> Option<IncludeKind> {
     match (!caller.is_builtin()).then(|| caller.instr().op)? {
         Op::Include { kind, .. } => Some(*kind),

@@ -81,6 +81,11 @@ impl Callable {
         }
     }
 
+    /// Whether both call the same thing on the same object or class.
+    pub fn is_same(&self, other: &Self) -> bool {
+        [(&self.callee, &other.callee), (&self.this, &other.this)].iter().all(|(a, b)| a.is_identical(b) == Some(true))
+    }
+
     pub fn trace(&self, tracer: &mut crate::Tracer) {
         tracer.value(&self.callee);
         tracer.value(&self.this);
@@ -179,8 +184,12 @@ impl Vm {
 
     /// `$object->name(...)`, where `key` is the name in lower case.
     pub fn method_callable(&mut self, object: &Object, name: &Str, key: &[u8], scope: Option<&Class>) -> Res<Callable> {
-        find_on_object(object, name, key, scope)
-            .map_err(|refusal| self.refuse_call(refusal, object.class(), name, scope))
+        find_on_object(object, name, key, scope).map_err(|refusal| {
+            match crate::ClassHooks::of(object.class()).missing_method {
+                Some(refuse) => refuse(self, object),
+                None => self.refuse_call(refusal, object.class(), name, scope),
+            }
+        })
     }
 
     pub(crate) fn static_callable(

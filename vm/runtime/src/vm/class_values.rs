@@ -181,7 +181,13 @@ impl Vm {
             let kind = if is_abstract { "abstract class" } else { class.kind().keyword() };
             return Err(self.error(format_args!("Cannot instantiate {kind} {class}")));
         }
-        // PHP evaluates every constant expression of a class here, so its errors show now.
+        self.evaluate_class(class)?;
+        let defaults = class.slots.iter().map(|&property| self.default_value(property)).collect::<Res<_>>()?;
+        Ok(self.keep(class.defaults, defaults, instance_flags(class).bits().into()))
+    }
+
+    /// Evaluates a class's constants and static properties. PHP does so on its first use, so their errors show then.
+    pub fn evaluate_class(&mut self, class: &'static Class) -> Res<()> {
         for &constant in
             class.constants.values().filter(|constant| matches!(constant.decl.value, Some(Initializer::Code { .. })))
         {
@@ -189,11 +195,17 @@ impl Vm {
                 self.constant_value(constant)?;
             }
         }
-        let defaults = class.slots.iter().map(|&property| self.default_value(property)).collect::<Res<_>>()?;
-        for &property in class.properties.values().filter(|property| property.modifiers.is_static()) {
-            self.static_slot(property)?;
-        }
-        Ok(self.keep(class.defaults, defaults, instance_flags(class).bits().into()))
+        let mut statics = class.properties.values().filter(|property| property.modifiers.is_static());
+        statics.try_for_each(|&property| self.static_slot(property).map(drop))
+    }
+
+    pub fn check_clone_visibility(&mut self, class: &Class, scope: Option<&Class>) -> Res<()> {
+        let method = class.magic.clone.filter(|_| !class.flags.contains(crate::ClassFlags::NOT_CLONEABLE));
+        let Some(hathi_shared::Lookup::Hidden(method)) = method.map(|_| class.find_method(b"__clone", scope)) else {
+            return Ok(());
+        };
+        let (visibility, scope) = (method.modifiers.visibility(), super::describe_scope(scope));
+        Err(self.error(format_args!("Call to {visibility} method {method}() from {scope}")))
     }
 
     /// A new `stdClass`.

@@ -1,14 +1,13 @@
 //! Warnings, deprecations and fatal errors: who handles them and how they are shown.
 
 use super::{Pending, Res, Unwind, Vm};
-use crate::{Level, Name, Str, Value};
+use crate::{Array, Level, Name, Str, Value};
 use std::any::Any;
 use std::fmt::{Display, Write as _};
-use std::io::Write as _;
 
 /// The levels that `@` leaves on.
 pub(crate) const FATAL_LEVELS: i64 = 1 | 4 | 16 | 64 | 256 | 4096;
-const ALL_LEVELS: i64 = 30719;
+pub(super) const ALL_LEVELS: i64 = 30719;
 
 #[derive(Clone)]
 pub struct ErrorHandler {
@@ -16,17 +15,23 @@ pub struct ErrorHandler {
     pub levels: i64,
 }
 
+#[derive(Clone)]
 pub struct LastError {
     pub level: Level,
     pub message: Str,
     pub file: Str,
     pub line: u32,
+    /// The call stack of a fatal error.
+    pub trace: Option<Array>,
 }
 
 pub struct Errors {
     pub reporting: i64,
     pub handler: Option<ErrorHandler>,
     pub exception_handler: Option<Value>,
+    /// What `restore_error_handler()` and `restore_exception_handler()` go back to.
+    pub earlier_handlers: Vec<Option<ErrorHandler>>,
+    pub earlier_exception_handlers: Vec<Option<Value>>,
     pub last: Option<LastError>,
     /// The class of exception that warnings become.
     thrown_as: Option<&'static str>,
@@ -34,7 +39,15 @@ pub struct Errors {
 
 impl Default for Errors {
     fn default() -> Self {
-        Self { reporting: ALL_LEVELS, handler: None, exception_handler: None, last: None, thrown_as: None }
+        Self {
+            reporting: ALL_LEVELS,
+            handler: None,
+            exception_handler: None,
+            earlier_handlers: Vec::new(),
+            earlier_exception_handlers: Vec::new(),
+            last: None,
+            thrown_as: None,
+        }
     }
 }
 
@@ -68,6 +81,15 @@ impl Vm {
         self.raise(level, format_args!("{function}: {message}"))
     }
 
+    /// As [`Self::complain`], from the check of a setting, which may run before any script does.
+    pub fn complain_at_startup(&mut self, level: Level, message: impl Display) -> Res<()> {
+        if self.frame.is_null() {
+            self.raise(level, format_args!("PHP Startup: {message}"))
+        } else {
+            self.complain(level, message)
+        }
+    }
+
     /// Raises a diagnostic at the running line. It fails if the level is fatal, or the script's handler throws.
     pub fn raise(&mut self, level: Level, message: impl Display) -> Res<()> {
         self.before_effect()?;
@@ -99,24 +121,11 @@ impl Vm {
                 return Ok(());
             }
         }
-        self.report(LastError { level, message, file, line })?;
-        if level as i64 & FATAL_LEVELS == 0 { Ok(()) } else { Err(self.die()) }
-    }
-
-    /// Shows and logs an error, as the settings say, with no handler and no unwinding.
-    pub(crate) fn report(&mut self, error: LastError) -> Res<()> {
-        if self.errors.reporting & error.level as i64 == 0 {
-            self.errors.last = Some(error);
-            return Ok(());
-        }
-        let (label, line) = (error.level.label().as_bytes(), Str::from_int(error.line.into()));
-        let place = Str::concat(&[&error.message, b" in ", &error.file, b" on line ", &line, b"\n"]);
-        self.errors.last = Some(error);
-        if self.settings.log_errors {
-            self.output.flush();
-            _ = std::io::stderr().write_all(&[b"PHP ", label, b":  ", &place].concat());
-        }
-        if self.settings.display_errors { self.echo(&Str::concat(&[b"\n", label, b": ", &place])) } else { Ok(()) }
+        let is_fatal = level as i64 & FATAL_LEVELS != 0;
+        let options = super::TraceOptions { arguments: !self.settings.exception_ignore_args, ..Default::default() };
+        let trace = (is_fatal && self.ini_flag("fatal_error_backtraces")).then(|| self.backtrace(options));
+        self.report(LastError { level, message, file, line, trace })?;
+        if is_fatal { Err(self.die()) } else { Ok(()) }
     }
 
     /// Reports a fatal error at the running line, and ends the request.

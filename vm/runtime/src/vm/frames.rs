@@ -5,7 +5,7 @@ use super::Vm;
 use crate::heap::heap;
 use crate::{Array, Name, Str, Value};
 use hathi_shared::abi::{CALL_HEAD, EXTRA_NAMED, Frame, FrameFlags};
-use hathi_shared::{Class, CodeFlags, CodeKind, Function, Instr, Operand, Reg};
+use hathi_shared::{Class, CodeFlags, CodeKind, Function, Instr, Op, Operand, Reg, Step};
 use std::ptr::{NonNull, null_mut};
 
 const FIRST_SEGMENT: usize = 4 << 10;
@@ -255,6 +255,13 @@ impl Vm {
             Some(frame) => (frame.function().code.source.file, frame.line().unwrap_or(0)),
             None => (self.image.arena().name("Unknown"), 0),
         }
+    }
+
+    /// Whether the running `offsetSet()` stands for `$object[] = ...`.
+    pub fn caller_is_appending(&self) -> bool {
+        self.frames().nth(1).filter(|frame| !frame.is_builtin()).is_some_and(|frame| {
+matches!(frame.instr().op, Op::Assign { place, .. } if matches!(place.steps.last(), Some(Step::Append)))
+})
     }
 
     /// Whether the code that called the running function declared `strict_types`.

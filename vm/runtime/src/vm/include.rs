@@ -109,6 +109,17 @@ impl Vm {
         self.run_script(script, Some(includer))
     }
 
+    /// Runs a file once, among the globals, if `include_path` has it.
+    pub fn include_if_found(&mut self, name: &[u8]) -> Res<()> {
+        let Some(path) = self.resolve_include(name)?.filter(|path| !self.names.included.contains_key(path)) else {
+            return Ok(());
+        };
+        let Ok((path, source)) = self.load_script(&path, true)? else { return Ok(()) };
+        self.names.included.insert(path.clone(), ());
+        let script = self.compile(&source, &path, SourceKind::Included)?;
+        self.run_script(script, None).map(drop)
+    }
+
     fn fail_include(&mut self, kind: IncludeKind, name: &Str) -> Res {
         let (keyword, folders) = (kind.keyword(), self.ini("include_path").unwrap_or_default());
         if matches!(kind, IncludeKind::Require | IncludeKind::RequireOnce) {

@@ -1,6 +1,6 @@
 //! Ini settings. Those that the engine reads often are also kept parsed.
 
-use super::{Res, Vm};
+use super::{Res, Vm, parse_quantity};
 use crate::builtin::registry;
 use crate::heap::heap;
 use crate::number::string_to_int;
@@ -15,6 +15,9 @@ pub struct Settings {
     pub assertions: i64,
     pub short_open_tag: bool,
     changed: foldhash::HashMap<&'static str, Str>,
+    /// What the host set before the script started, known settings or not.
+    configured: foldhash::HashMap<Str, Str>,
+    pub(super) disabled_functions: Vec<Str>,
 }
 
 impl Default for Settings {
@@ -28,23 +31,14 @@ impl Default for Settings {
             assertions: 1,
             short_open_tag: true,
             changed: Default::default(),
+            configured: Default::default(),
+            disabled_functions: Vec::new(),
         }
     }
 }
 
 pub fn parse_flag(value: &[u8]) -> bool {
     [&b"on"[..], b"yes", b"true"].iter().any(|word| value.eq_ignore_ascii_case(word)) || string_to_int(value) != 0
-}
-
-/// A number with an optional `K`, `M` or `G`.
-pub fn parse_quantity(value: &[u8]) -> i64 {
-    let shift = match value.trim_ascii_end().last().map(u8::to_ascii_lowercase) {
-        Some(b'k') => 10,
-        Some(b'm') => 20,
-        Some(b'g') => 30,
-        _ => 0,
-    };
-    string_to_int(value).saturating_mul(1 << shift)
 }
 
 fn store<T>(field: &mut T, value: T) -> Res<bool> {
@@ -60,13 +54,31 @@ php_ini!("precision" = Some("14"), |vm, value| store_precision(&mut vm.settings.
 php_ini!("serialize_precision" = Some("-1"), |vm, value| store_precision(&mut vm.settings.serialize_precision, value));
 php_ini!("display_errors" = Some("1"), |vm, value| store(&mut vm.settings.display_errors, parse_flag(value)));
 php_ini!("log_errors" = Some("0"), |vm, value| store(&mut vm.settings.log_errors, parse_flag(value)));
-php_ini!("error_reporting" = None, |vm, value| store(&mut vm.errors.reporting, string_to_int(value)));
-php_ini!("short_open_tag" = Some("1"), |vm, value| store(&mut vm.settings.short_open_tag, parse_flag(value)));
-php_ini!("zend.assertions" = Some("1"), |vm, value| store(&mut vm.settings.assertions, string_to_int(value)));
+php_ini!("error_reporting" = None, |vm, value| store(
+    &mut vm.errors.reporting,
+    if value.is_empty() { super::errors::ALL_LEVELS } else { string_to_int(value) }
+));
+php_ini!(fixed "short_open_tag" = Some("1"), |vm, value| store(&mut vm.settings.short_open_tag, parse_flag(value)));
+php_ini!("zend.assertions" = Some("1"), |vm, value| {
+    let mode = string_to_int(value);
+    if !vm.frame.is_null() && mode != vm.settings.assertions && mode.min(vm.settings.assertions) < 0 {
+        return vm.warn("zend.assertions may be completely enabled or disabled only in php.ini").map(|()| false);
+    }
+    store(&mut vm.settings.assertions, mode)
+});
+php_ini!(fixed "disable_functions" = Some(""), |vm, value| {
+    let mut names: Vec<_> = value.split(|byte| b", ".contains(byte)).filter(|name| !name.is_empty()).map(Str::new).collect();
+    for name in names.extract_if(.., |name| matches!(name.bytes(), b"exit" | b"die")).collect::<Vec<_>>() {
+        vm.warn(format_args!("Cannot disable function {name}()"))?;
+    }
+    store(&mut vm.settings.disabled_functions, names)
+});
 php_ini!("zend.exception_ignore_args" = Some("0"), |vm, value| {
     store(&mut vm.settings.exception_ignore_args, parse_flag(value))
 });
-php_ini!("zend.exception_string_param_max_len" = Some("15"));
+php_ini!("zend.exception_string_param_max_len" = Some("15"), |_, value| Ok(
+    (0..=1_000_000).contains(&string_to_int(value))
+));
 php_ini!("include_path" = Some(".:/usr/share/php"), |_, value| Ok(!value.is_empty()));
 php_ini!("memory_limit" = Some("128M"), |vm, value| {
     let limit = usize::try_from(parse_quantity(value)).unwrap_or(usize::MAX);
@@ -86,9 +98,43 @@ impl Vm {
         self.settings.changed.get(setting.name).cloned().or_else(|| setting.default.map(Str::new))
     }
 
-    /// False if the setting is unknown or refuses the value.
+    pub fn ini_flag(&self, name: &str) -> bool {
+        self.ini(name).is_some_and(|value| parse_flag(&value))
+    }
+
+    pub fn configured_ini(&self, name: &[u8]) -> Option<Str> {
+        self.settings.configured.get(name).cloned()
+    }
+
+    /// The value that the script started with.
+    pub fn initial_ini(&self, setting: &registry::Setting) -> Option<Str> {
+        self.configured_ini(setting.name.as_bytes()).or_else(|| setting.default.map(Str::new))
+    }
+
+    pub fn restore_ini(&mut self, name: &[u8]) -> Res<()> {
+        let Some(setting) = registry::setting(name).filter(|setting| self.settings.changed.contains_key(setting.name))
+        else {
+            return Ok(());
+        };
+        match self.initial_ini(setting) {
+            Some(value) => _ = self.set_ini(name, value)?,
+            None => {
+                (setting.apply)(self, b"")?;
+                self.settings.changed.remove(setting.name);
+            }
+        }
+        Ok(())
+    }
+
+    /// False if the setting is unknown or refuses the value. While no PHP runs, this configures the request.
     pub fn set_ini(&mut self, name: &[u8], value: Str) -> Res<bool> {
-        let Some(setting) = registry::setting(name) else { return Ok(false) };
+        let is_host = self.frame.is_null();
+        if is_host {
+            self.settings.configured.insert(Str::new(name), value.clone());
+        }
+        let Some(setting) = registry::setting(name).filter(|setting| is_host || !setting.is_fixed) else {
+            return Ok(false);
+        };
         let accepted = (setting.apply)(self, &value)?;
         if accepted {
             self.settings.changed.insert(setting.name, value);

@@ -1,7 +1,7 @@
 //! Running a request's script to its end: uncaught exceptions, shutdown functions and the last destructors.
 
-use super::{Callable, LastError, Pending, Res, Vm, exception_slot};
-use crate::{Array, Level, Object, Str, Value};
+use super::{Callable, Pending, Res, Vm};
+use crate::{Array, Level, Object};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -11,6 +11,8 @@ pub(crate) struct Lifecycle {
     shutdown_functions: VecDeque<(Callable, Array)>,
     pub tick_functions: Vec<(Callable, Array)>,
     pub ticks: u32,
+    /// The tick functions that are running.
+    pub ticking: Vec<Callable>,
 }
 
 impl Vm {
@@ -20,6 +22,10 @@ impl Vm {
 
     pub fn tick_functions(&mut self) -> &mut Vec<(Callable, Array)> {
         &mut self.lifecycle.tick_functions
+    }
+
+    pub fn is_ticking(&self, callback: &Callable) -> bool {
+        self.lifecycle.ticking.iter().any(|running| running.is_same(callback))
     }
 
     /// Runs `work` as the outermost code of the request: whatever it leaves unwinding is handled and reported here.
@@ -41,19 +47,14 @@ impl Vm {
 
     fn handle_uncaught(&mut self, exception: Object) -> Res<()> {
         if let Some(handler) = self.errors.exception_handler.take() {
-            return self.call_value(&handler, [exception.into()]).map(drop);
+            self.errors.earlier_exception_handlers.push(Some(handler.clone()));
+            self.call_value(&handler, [exception.into()])?;
+            if self.errors.exception_handler.is_none() {
+                self.errors.exception_handler = self.errors.earlier_exception_handlers.pop().flatten();
+            }
+            return Ok(());
         }
-        let slot = |index: usize| exception.slots()[index].plain().clone();
-        let class = exception.class();
-        let (level, message) = match class.name.key.bytes() {
-            b"parseerror" => (Level::Parse, self.to_str(&slot(exception_slot::MESSAGE))?),
-            b"compileerror" => (Level::CompileError, self.to_str(&slot(exception_slot::MESSAGE))?),
-            _ => (Level::Error, Str::concat(&[b"Uncaught ", &self.to_str(&Value::from(&exception))?, b"\n  thrown"])),
-        };
-        let file = self.to_str(&slot(exception_slot::FILE))?;
-        let file = if file.is_empty() { Str::new("Unknown") } else { file };
-        let line = slot(exception_slot::LINE).as_int().unwrap_or(0) as u32;
-        self.report(LastError { level, message, file, line })?;
+        self.report_uncaught(&exception, Level::Error)?;
         Err(self.die())
     }
 
@@ -67,6 +68,7 @@ impl Vm {
         if !self.outermost(Self::destruct_everything) {
             self.disable_destructors();
         }
+        self.end_buffers();
         for resource in crate::Resource::all().iter().rev() {
             resource.close();
             self.outermost(|_| Ok(()));

@@ -16,10 +16,14 @@ mod lifecycle;
 mod machine;
 mod names;
 mod output;
+mod quantity;
+mod report;
 mod safepoint;
 mod source;
 mod variables;
 
+pub use crate::classes::exception::format_trace;
+pub use crate::heap::collect::Schedule;
 pub use backtrace::TraceOptions;
 pub(crate) use call::{Bound, describe_argument, into_raw_result};
 pub use callable::Callable;
@@ -32,10 +36,11 @@ pub use frames::FrameRef;
 pub(crate) use frames::Stack;
 pub use grants::{Grants, PathUse, bytes_of, describe_io_error, path_of};
 pub use include::{SCRIPT_SOURCES, ScriptSource, url_scheme};
-pub use ini::{Settings, parse_flag, parse_quantity};
+pub use ini::{Settings, parse_flag};
 pub use machine::Machine;
 pub use names::{Constant, Names};
-pub use output::Output;
+pub use output::{Buffer, BufferFlags, Output};
+pub use quantity::{check_quantity, parse_quantity};
 pub use source::SourceKind;
 pub(crate) use variables::{GLOBAL_TABLE, Variable};
 

@@ -11,6 +11,10 @@ use smallvec::SmallVec;
 pub type StrMap<V> = IndexMap<Str, V, foldhash::fast::RandomState>;
 
 pub struct Constant {
+    /// As it was written.
+    pub name: Str,
+    /// The script that defined it, unless the host did.
+    pub file: Option<crate::Name>,
     pub value: Value,
     pub attributes: &'static [Attribute],
 }
@@ -53,7 +57,16 @@ fn constant_key(name: &[u8]) -> Str {
 impl Vm {
     pub fn find_function(&mut self, name: &[u8]) -> Option<&'static Function> {
         let key = key_of(name);
-        self.names.functions.get(&*key).copied().or_else(|| self.image.builtin_function(&key))
+        self.names
+            .functions
+            .get(&*key)
+            .copied()
+            .or_else(|| self.image.builtin_function(&key).filter(|_| !self.is_disabled(&key)))
+    }
+
+    /// Whether `disable_functions` hides a built-in.
+    pub fn is_disabled(&self, key: &[u8]) -> bool {
+        self.settings.disabled_functions.iter().any(|name| name.bytes() == key)
     }
 
     /// Never autoloads.
@@ -81,17 +94,24 @@ impl Vm {
         }
         self.before_effect()?;
         self.names.autoloading.push(key.clone());
-        let mut result = Ok(None);
-        let mut next = 0;
-        while let (Ok(None), Some(loader)) = (&result, self.names.autoloaders.get(next).cloned()) {
-            result = self.call(&loader, [Value::from(&name)]).map(|_| self.find_class(&key));
-            // A loader may register or remove others, so find it again.
-            let is_same =
-                |other: &Callable| other.callee.raw() == loader.callee.raw() && other.this.raw() == loader.this.raw();
-            next = self.names.autoloaders.iter().position(is_same).map_or(next, |index| index + 1);
-        }
+        let result = self.run_autoloaders(&name);
         self.names.autoloading.retain(|loading| *loading != key);
         result
+    }
+
+    /// Calls the autoloaders until one has declared the class.
+    pub fn run_autoloaders(&mut self, name: &Str) -> Res<Option<&'static Class>> {
+        let mut next = 0;
+        while let Some(loader) = self.names.autoloaders.get(next).cloned() {
+            self.call(&loader, [name.into()])?;
+            if let Some(class) = self.find_class(name) {
+                return Ok(Some(class));
+            }
+            // A loader may register or remove others, so find it again.
+            next =
+                self.names.autoloaders.iter().position(|other| other.is_same(&loader)).map_or(next, |index| index + 1);
+        }
+        Ok(None)
     }
 
     /// Autoloads if need be, and throws if there is no such class.
@@ -159,13 +179,14 @@ impl Vm {
     }
 
     /// Warns and gives false if the name is taken.
-    pub fn define_constant(&mut self, name: &[u8], constant: Constant) -> Res<bool> {
+    pub fn define_constant(&mut self, name: &[u8], value: Value, attributes: &'static [Attribute]) -> Res<bool> {
         let key = constant_key(name);
         if self.find_constant(name).is_some() || key.bytes() == b"__COMPILER_HALT_OFFSET__" {
             self.warn(format_args!("Constant {key} already defined, this will be an error in PHP 9"))?;
             return Ok(false);
         }
-        self.names.constants.insert(key, constant);
+        let file = self.user_frame().map(|frame| frame.function().code.source.file);
+        self.names.constants.insert(key, Constant { name: Str::new(name), file, value, attributes });
         Ok(true)
     }
 }

@@ -68,6 +68,7 @@ impl Vm {
         }
         // Reporting and shutdown functions need a little room.
         let limit = heap().limit;
+        self.output.discard_buffers();
         heap().limit = limit.max(heap().state.used).saturating_add(4 << 20);
         heap().exhausted_by = None;
         if limit == usize::MAX {
@@ -156,6 +157,7 @@ impl Vm {
         if std::mem::replace(&mut heap().collection.running, true) {
             return Ok(0);
         }
+        let started = std::time::Instant::now();
         let mut garbage = collect::find_garbage();
         let mut result = Ok(());
         let destructs =
@@ -174,6 +176,7 @@ impl Vm {
         let count = garbage.iter().filter(|value| value.tag() != Tag::Ref).count();
         collect::free_garbage(garbage);
         let schedule = &mut heap().collection;
+        schedule.spent += started.elapsed();
         (schedule.running, schedule.runs, schedule.collected) = (false, schedule.runs + 1, schedule.collected + count);
         if matches!(self.pending, Pending::Nothing) {
             self.run_destructors().and(result)?
@@ -188,9 +191,8 @@ impl Vm {
         &mut heap().collection.enabled
     }
 
-    /// The collections so far, and what they freed.
-    pub fn collection_totals(&self) -> (usize, usize) {
-        (heap().collection.runs, heap().collection.collected)
+    pub fn collector_status(&self) -> &collect::Schedule {
+        &heap().collection
     }
 
     pub fn interrupter(&self) -> crate::Interrupter {

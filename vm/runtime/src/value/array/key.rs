@@ -26,6 +26,12 @@ impl<'a> Key<'a> {
         }
     }
 
+    /// A property's name as an array's key.
+    #[inline]
+    pub fn normalized(self) -> Self {
+        if let Self::Str(name) = self { Self::of(name) } else { self }
+    }
+
     #[inline(always)]
     pub fn to_str(self) -> Str {
         match self {

@@ -9,7 +9,7 @@ use crate::stream::{Opened, Source, Stream};
 use crate::wrappers::{self, Options};
 use hathi_runtime::number::string_to_int;
 use hathi_runtime::prelude::*;
-use hathi_runtime::vm::Constant;
+
 use std::os::fd::BorrowedFd;
 
 const TEMP_LIMIT: usize = 2 << 20;
@@ -28,7 +28,7 @@ pub fn define_standard_streams(vm: &mut Vm) -> Res<()> {
     for (number, name, mode) in [(0, "STDIN", "rb"), (1, "STDOUT", "wb"), (2, "STDERR", "wb")] {
         let mut stream = Stream::new(Plain::standard(number), mode);
         (stream.uri, stream.wrapper) = (Some(Str::new(STANDARD_URLS[usize::from(number)])), Some("PHP"));
-        vm.define_constant(name.as_bytes(), Constant { value: stream.register().into(), attributes: &[] })?;
+        vm.define_constant(name.as_bytes(), stream.register().into(), &[])?;
     }
     Ok(())
 }
