@@ -1,11 +1,9 @@
 //! The `hathi` command.
 
-use hathi::runtime::vm::SourceKind;
-use hathi::runtime::{Array, Image, Machine, Str};
+use hathi::{Engine, Script};
 use lexopt::prelude::*;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::Arc;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -36,33 +34,14 @@ fn parse_command() -> Result<Command, lexopt::Error> {
 }
 
 fn run(command: &Command) -> u8 {
-    let script = &command.arguments[0];
-    let Ok((path, source)) =
-        std::fs::canonicalize(script).and_then(|path| std::fs::read(&path).map(|source| (path, source)))
-    else {
-        println!("Could not open input file: {}", script.display());
+    let Ok(script) = Script::read(&command.arguments[0]) else {
+        println!("Could not open input file: {}", command.arguments[0].display());
         return 1;
     };
-    let machine = Machine::new(Arc::new(Image::new(None)));
-    let request = machine.request(Box::new(std::io::stdout()), |vm| {
-        vm.outermost(|vm| {
-            vm.set_grants(hathi::runtime::vm::Grants::all());
-            hathi_files::define_standard_streams(vm)?;
-            for (name, value) in &command.settings {
-                vm.set_ini(name.as_bytes(), Str::new(value))?;
-            }
-            let arguments: Array = command.arguments.iter().map(|argument| argument.as_bytes()).collect();
-            *vm.global(&Str::new("argv")) = arguments.into();
-            *vm.global(&Str::new("argc")) = command.arguments.len().into();
-            let path = Str::new(path.as_os_str().as_bytes());
-            vm.names.included.insert(path.clone(), ());
-            let script = vm.compile(&source, &path, SourceKind::Main)?;
-            vm.run_script(script, None).map(drop)
-        });
-        vm.finish();
-        vm.exit_status
-    });
-    request.1
+    let builder = command.settings.iter().fold(Engine::builder().trusted(), |builder, (k, v)| builder.ini(k, v));
+    let arguments = command.arguments.iter().map(|argument| argument.as_bytes());
+    let run = |engine: Engine| engine.vm().request().output(std::io::stdout()).arguments(arguments).run(&script);
+    builder.build().and_then(run).unwrap_or(255)
 }
 
 fn main() {

@@ -9,7 +9,11 @@ use std::sync::atomic::Ordering;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
+    /// `max_execution_time` has passed.
     TimedOut,
+    /// The host's limit has.
+    PastDeadline(std::time::Duration),
+    /// It lasts, so that no more PHP runs in the request.
     Cancelled,
 }
 
@@ -24,6 +28,12 @@ struct Link {
 #[derive(Clone)]
 pub struct Interrupter(Arc<Mutex<Link>>);
 
+impl PartialEq for Interrupter {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 impl Interrupter {
     pub(crate) fn new(heap: *mut Heap) -> Self {
         Self(Arc::new(Mutex::new(Link { state: heap as usize, stop: None })))
@@ -31,7 +41,9 @@ impl Interrupter {
 
     pub fn stop(&self, reason: Stop) {
         let mut link = self.0.lock();
-        link.stop = Some(reason);
+        if link.stop != Some(Stop::Cancelled) {
+            link.stop = Some(reason);
+        }
         if link.state != 0 {
             // SAFETY: the VM clears the address under this lock before it unmaps the state.
             unsafe { raise(link.state as *const VmState) };
@@ -39,7 +51,12 @@ impl Interrupter {
     }
 
     pub(crate) fn take(&self) -> Option<Stop> {
-        self.0.lock().stop.take()
+        let stop = &mut self.0.lock().stop;
+        stop.take_if(|stop| *stop != Stop::Cancelled).or(*stop)
+    }
+
+    pub(crate) fn reset(&self) {
+        self.0.lock().stop = None;
     }
 
     pub(crate) fn disconnect(&self) {

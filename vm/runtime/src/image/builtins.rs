@@ -37,7 +37,9 @@ fn declared<T>(result: Result<T, String>) -> T {
 impl Image {
     /// By lower-case name.
     pub fn builtin_function(&self, key: &[u8]) -> Option<&'static Function> {
-        registry::function(key).map(|builtin| self.function_of(builtin))
+        registry::function(key)
+            .or_else(|| self.host.functions.get(key).copied())
+            .map(|builtin| self.function_of(builtin))
     }
 
     pub(crate) fn function_of(&self, builtin: &'static Builtin) -> &'static Function {
@@ -52,7 +54,7 @@ impl Image {
 
     /// By lower-case name.
     pub fn builtin_class(&self, key: &[u8]) -> Option<&'static Class> {
-        let builtin = registry::class(key)?;
+        let builtin = registry::class(key).or_else(|| self.host.classes.get(key).copied())?;
         let known = || self.builtins.classes.get(&address(builtin)).map(|known| *known);
         known().or_else(|| {
             let linking = self.builtins.linking.lock();
@@ -62,7 +64,8 @@ impl Image {
     }
 
     fn link_builtin(&self, builtin: &'static BuiltinClass, linking: &RefCell<Vec<&'static Class>>) -> &'static Class {
-        let methods = builtin.methods();
+        let mut methods = builtin.methods();
+        methods.extend(self.host.methods.iter().filter(|method| method.class.eq_ignore_ascii_case(builtin.name())));
         let mut source =
             builtin.source.trim_start_matches("/*strict*/").trim_end().strip_suffix('}').unwrap_or_default().to_owned();
         methods.iter().for_each(|method| source.extend([" ", method.signature, ";"]));

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod builtins;
+mod host;
 mod scripts;
 
 pub(crate) use builtins::{enum_methods, is_tentative};
@@ -48,6 +49,7 @@ pub struct Image {
     /// By declaration.
     pub(crate) linked: DashMap<usize, Vec<Linked>, RandomState>,
     builtins: builtins::Loaded,
+    host: host::Declarations,
     closure_class: OnceLock<&'static Class>,
     generator_class: OnceLock<&'static Class>,
     arena: Arena,
@@ -70,11 +72,12 @@ impl Image {
         Self {
             jit,
             words: Words { file, line, args, function, class, object, r#type, arrow, double_colon },
-            scripts: map(),
+            scripts: Default::default(),
             functions: map(),
             arrays: map(),
             linked: map(),
             builtins: Default::default(),
+            host: Default::default(),
             closure_class: OnceLock::new(),
             generator_class: OnceLock::new(),
             arena,

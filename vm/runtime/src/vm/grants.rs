@@ -58,6 +58,7 @@ pub enum PathUse {
 #[derive(Default)]
 pub(super) struct Surroundings {
     grants: Grants,
+    memory_ceiling: Option<usize>,
     /// `None` while it is the process's.
     directory: Option<PathBuf>,
     /// What the script has set or unset.
@@ -100,6 +101,16 @@ impl Vm {
 
     pub fn set_grants(&mut self, grants: Grants) {
         self.surroundings.grants = grants;
+    }
+
+    /// The most that a script may raise `memory_limit` to.
+    pub fn memory_ceiling(&self) -> usize {
+        self.surroundings.memory_ceiling.unwrap_or(usize::MAX)
+    }
+
+    pub fn set_memory_ceiling(&mut self, bytes: usize) -> super::Res<()> {
+        self.surroundings.memory_ceiling = Some(bytes);
+        self.set_ini(b"memory_limit", Str::from_int(bytes.try_into().unwrap_or(-1))).map(drop)
     }
 
     pub fn working_directory(&self) -> io::Result<PathBuf> {

@@ -82,6 +82,9 @@ php_ini!("zend.exception_string_param_max_len" = Some("15"), |_, value| Ok(
 php_ini!("include_path" = Some(".:/usr/share/php"), |_, value| Ok(!value.is_empty()));
 php_ini!("memory_limit" = Some("128M"), |vm, value| {
     let limit = usize::try_from(parse_quantity(value)).unwrap_or(usize::MAX);
+    if limit > vm.memory_ceiling() {
+        return Ok(false);
+    }
     if limit < vm.memory_used() {
         let used = vm.memory_used();
         vm.warn(format_args!("Failed to set memory limit to {limit} bytes (Current memory usage is {used} bytes)"))?;

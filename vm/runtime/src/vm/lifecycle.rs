@@ -8,6 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 #[derive(Default)]
 pub(crate) struct Lifecycle {
     pub destructors_disabled: bool,
+    pub is_cancelled: bool,
     shutdown_functions: VecDeque<(Callable, Array)>,
     pub tick_functions: Vec<(Callable, Array)>,
     pub ticks: u32,
@@ -36,6 +37,15 @@ impl Vm {
         let Err(unwind) = result.unwrap_or_else(|panic| Err(self.fail_on_panic(panic))) else { return true };
         self.stop_unwinding(unwind);
         false
+    }
+
+    /// Runs `work`, and makes a panic in it a fatal error.
+    pub fn shielded<T>(&mut self, work: impl FnOnce(&mut Self) -> Res<T>) -> Res<T> {
+        let frame = self.frame;
+        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
+            self.frame = frame;
+            Err(self.fail_on_panic(panic))
+        })
     }
 
     fn stop_unwinding(&mut self, unwind: super::Unwind) {

@@ -7,14 +7,15 @@ use crate::{Image, Interrupter, Value};
 use hathi_shared::CacheSlot;
 use hathi_shared::abi::CacheEntry;
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 /// Machine stack that stays free below native code, for the runtime.
 pub(crate) const STACK_RESERVE: usize = 192 << 10;
 
 /// A heap and a run-time cache, tied to one [`Image`].
 pub struct Machine {
-    image: Arc<Image>,
+    /// Only a running request keeps the image alive.
+    image: Weak<Image>,
     heap: *mut Heap,
     /// The cache slots to clear when the request ends. Hot counters are not among them.
     pub(super) touched: Vec<CacheSlot>,
@@ -27,12 +28,12 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(image: Arc<Image>) -> Self {
+    pub fn new(image: &Arc<Image>) -> Self {
         let heap = Heap::map();
         // SAFETY: `sysconf` only reads.
         let memory = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES).saturating_mul(libc::sysconf(libc::_SC_PAGESIZE)) };
         Self {
-            image,
+            image: Arc::downgrade(image),
             heap,
             touched: Vec::new(),
             persistent: TypeMap::default(),
@@ -42,18 +43,24 @@ impl Machine {
         }
     }
 
+    pub fn is_for(&self, image: &Arc<Image>) -> bool {
+        self.image.as_ptr() == Arc::as_ptr(image)
+    }
+
     pub fn interrupter(&self) -> Interrupter {
         self.interrupter.clone()
     }
 
     /// Runs one request, and gives the machine back with the result. The request ends with [`Vm::finish`], and no
-    /// value may outlive it.
-    pub fn request<R>(self, sink: Box<dyn Write>, work: impl FnOnce(&mut Vm) -> R) -> (Self, R) {
-        let heap = self.heap;
+    /// value may outlive it. The caller must hold the image.
+    pub fn request<R>(self, sink: &mut dyn Write, log: &mut dyn Write, work: impl FnOnce(&mut Vm) -> R) -> (Self, R) {
+        let (heap, held_image) = (self.heap, self.image.upgrade().expect("the caller holds the image"));
         let outer = make_current(heap);
-        self.interrupter.take();
-        // SAFETY: the machine, which the VM holds, keeps the image alive.
-        let image = unsafe { &*Arc::as_ptr(&self.image) };
+        self.interrupter.reset();
+        // SAFETY: the VM is gone before this function returns, and so before the image or the writers are.
+        let (image, [sink, log]) = unsafe {
+            (&*Arc::as_ptr(&held_image), std::mem::transmute::<[&mut dyn Write; 2], [&mut dyn Write; 2]>([sink, log]))
+        };
         let mut vm = Vm {
             state: heap.cast(),
             frame: std::ptr::null_mut(),
@@ -66,7 +73,7 @@ impl Machine {
             names: Default::default(),
             errors: Default::default(),
             settings: Default::default(),
-            output: Output::new(sink),
+            output: Output::new(sink, log),
             exit_status: 0,
             variables: Default::default(),
             lifecycle: Default::default(),

@@ -1,7 +1,7 @@
 //! A request's output, and the stack of buffers that it passes through.
 
 use super::{Callable, Res, Vm};
-use crate::{Level, Str, Value};
+use crate::{Level, Name, Str, Value};
 use std::io::{BufWriter, Write};
 
 bitflags::bitflags! {
@@ -38,7 +38,12 @@ impl Buffer {
 }
 
 pub struct Output {
-    sink: BufWriter<Box<dyn Write>>,
+    sink: BufWriter<&'static mut dyn Write>,
+    pub(super) log: &'static mut dyn Write,
+    /// Where the script was when the first byte went to the host, which is too late for headers.
+    pub started_at: Option<(Name, u32)>,
+    /// Runs just before that.
+    pub before_start: Option<fn(&mut Vm) -> Res<()>>,
     pub flushes_each_write: bool,
     buffers: Vec<Buffer>,
     /// While a handler runs: whether it has tried to print.
@@ -46,8 +51,16 @@ pub struct Output {
 }
 
 impl Output {
-    pub(super) fn new(sink: Box<dyn Write>) -> Self {
-        Self { sink: BufWriter::new(sink), flushes_each_write: false, buffers: Vec::new(), handler_printed: None }
+    pub(super) fn new(sink: &'static mut dyn Write, log: &'static mut dyn Write) -> Self {
+        Self {
+            sink: BufWriter::new(sink),
+            log,
+            started_at: None,
+            before_start: None,
+            flushes_each_write: false,
+            buffers: Vec::new(),
+            handler_printed: None,
+        }
     }
 
     /// Call it before anything else writes to the same place, or waits.
@@ -97,7 +110,18 @@ impl Vm {
         self.drain_level(level, BufferFlags::empty())
     }
 
+    /// Does what is due before the first byte of output, unless that has happened.
+    pub fn start_output(&mut self) -> Res<()> {
+        let place = self.position();
+        let result = self.output.before_start.take().map_or(Ok(()), |prepare| self.aside(prepare));
+        self.output.started_at.get_or_insert(place);
+        result
+    }
+
     fn write_to_host(&mut self, bytes: &[u8]) -> Res<()> {
+        if self.output.started_at.is_none() && !bytes.is_empty() {
+            self.start_output()?;
+        }
         let Output { sink, flushes_each_write, .. } = &mut self.output;
         let written = sink.write_all(bytes).and_then(|()| if *flushes_each_write { sink.flush() } else { Ok(()) });
         written.map_err(|_| self.die())

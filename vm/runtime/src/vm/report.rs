@@ -100,7 +100,7 @@ impl Vm {
     pub fn log_to_host(&mut self, message: &[u8]) -> Res<()> {
         self.before_effect()?;
         self.output.flush();
-        _ = std::io::stderr().write_all(&[message, b"\n"].concat());
+        _ = self.output.log.write_all(&[message, b"\n"].concat());
         Ok(())
     }
 }

@@ -35,11 +35,15 @@ impl Vm {
         heap().state.interrupt.store(false, Ordering::SeqCst);
         self.set_stack_floor(self.stack_floor);
         match self.machine.interrupter.take() {
-            Some(Stop::Cancelled) => return Err(self.fatal("The request was cancelled")),
+            Some(Stop::Cancelled) => {
+                heap().interrupt();
+                let is_known = std::mem::replace(&mut self.lifecycle.is_cancelled, true);
+                return Err(if is_known { self.die() } else { self.fatal("The request was cancelled") });
+            }
+            Some(Stop::PastDeadline(limit)) => return Err(self.time_out(limit.as_secs_f64().to_string())),
             Some(Stop::TimedOut) => {
                 let seconds = self.ini("max_execution_time").unwrap_or_default();
-                let plural = if seconds.bytes() == b"1" { "" } else { "s" };
-                return Err(self.fatal(format_args!("Maximum execution time of {seconds} second{plural} exceeded")));
+                return Err(self.time_out(seconds.to_string()));
             }
             None => {}
         }
@@ -60,6 +64,11 @@ impl Vm {
             self.collect_cycles()?;
         }
         Ok(())
+    }
+
+    fn time_out(&mut self, seconds: String) -> Unwind {
+        let plural = if seconds == "1" { "" } else { "s" };
+        self.fatal(format_args!("Maximum execution time of {seconds} second{plural} exceeded"))
     }
 
     pub(super) fn out_of_memory(&mut self, bytes: usize) -> Unwind {
