@@ -175,6 +175,8 @@ bitflags::bitflags! {
 
 /// The payload of an `Undef` property slot that was `unset()`. Unlike one never initialised, it allows `__get`.
 pub const UNSET_PROPERTY: u64 = 1;
+/// The payload of an `Undef` property slot that waits for the initialiser of a `LAZY` object.
+pub const LAZY_PROPERTY: u64 = 2;
 
 /// The slots of a `Closure` object. Captured variables follow, then static variables.
 pub mod closure_slot {

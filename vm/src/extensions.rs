@@ -7,5 +7,7 @@ use hathi_hash as _;
 use hathi_json as _;
 use hathi_pcre as _;
 use hathi_random as _;
+use hathi_reflection as _;
 use hathi_spl as _;
 use hathi_strings as _;
+use hathi_tokenizer as _;

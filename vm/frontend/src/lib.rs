@@ -56,10 +56,22 @@ const PARSER_STACK: usize = 16 << 20;
 const PARSER_STACK_PER_BYTE: usize = 256;
 const LARGEST_STACK: usize = 1 << 30;
 
+fn on_parser_stack<R>(source: &[u8], work: impl FnOnce() -> R) -> R {
+    stacker::grow(source.len().saturating_mul(PARSER_STACK_PER_BYTE).min(LARGEST_STACK) + PARSER_STACK, work)
+}
+
+/// Only parses a file, and gives its first syntax error.
+pub fn check_syntax(source: &[u8], short_open_tag: bool) -> Option<Failure> {
+    let options = Options { file: b"", is_eval: false, short_open_tag, skip_shebang: false, compile_assertions: true };
+    on_parser_stack(source, || {
+        let source = SourceText::new(source, &options);
+        parse_error::while_parsing(&syntax::parse(&Bump::new(), &source.text).errors, &source)
+    })
+}
+
 /// Compiles a file or the code of `eval`. It runs on a stack of its own, so the caller's may be small.
 pub fn compile(arena: &Arena, source: &[u8], options: &Options) -> Result<Script, Failure> {
-    let stack = source.len().saturating_mul(PARSER_STACK_PER_BYTE).min(LARGEST_STACK) + PARSER_STACK;
-    stacker::grow(stack, || {
+    on_parser_stack(source, || {
         let source = SourceText::new(source, options);
         let nodes = Bump::new();
         let parsed = syntax::parse(&nodes, &source.text);

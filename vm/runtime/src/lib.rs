@@ -17,7 +17,7 @@ pub use hathi_macros::php;
 pub use hathi_shared::{self as shared, Class, ClassFlags, Function, Level, Name, Tag};
 pub use heap::collect::Tracer;
 pub use heap::{Interrupter, Stop};
-pub use image::Image;
+pub use image::{Image, is_tentative};
 pub use ops::{Access, Presence};
 pub use value::number::{self, Number};
 pub use value::*;
@@ -25,6 +25,7 @@ pub use vm::{Callable, Machine, Res, Unwind, Vm};
 
 /// What a file of built-ins needs.
 pub mod prelude {
+    pub use crate::ops::Laziness;
     pub use crate::value::*;
     pub use crate::{
         Access, Arguments, Call, Callable, Class, ClassFlags, ClassHooks, Function, Level, Number, Presence,

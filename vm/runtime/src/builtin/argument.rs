@@ -29,6 +29,13 @@ impl<'a> Call<'a> {
         self.this.as_object().unwrap_or_else(|| mismatch())
     }
 
+    /// The arguments from a position on, with the named ones under their names.
+    pub fn arguments_from(&self, first: usize) -> Array {
+        let mut arguments: Array = self.arguments.iter().skip(first).collect();
+        self.named.iter().flat_map(|named| named.iter()).for_each(|(key, value)| arguments.set(key, value));
+        arguments
+    }
+
     /// What `static` means.
     pub fn called_class(&self) -> &'static Class {
         self.this.class().unwrap_or_else(|| mismatch())

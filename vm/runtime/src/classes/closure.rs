@@ -27,15 +27,9 @@ static THROUGH_MAGIC: Builtin = Builtin {
     run: |vm, call| {
         let closure = vm.frames().next().and_then(|frame| frame.callee().as_object().cloned());
         let callable = closure.map(|closure| target(&closure)).ok_or_else(|| vm.error("The closure is gone"))?;
-        vm.call_with_array(&callable, &all_arguments(call, 0))
+        vm.call_with_array(&callable, &call.arguments_from(0))
     },
 };
-
-fn all_arguments(call: &Call, skip: usize) -> Array {
-    let mut arguments: Array = call.arguments.iter().skip(skip).collect();
-    call.named.iter().flat_map(|named| named.iter()).for_each(|(key, value)| arguments.set(key, value));
-    arguments
-}
 
 fn function_of(closure: &Object) -> &'static Function {
     closure.closure_function().expect("only the engine makes closures")
@@ -196,7 +190,7 @@ fn call_on(vm: &mut Vm, call: &Call, this: &Object, object: &Object, _arguments:
     bound
         .as_ref()
         .and_then(Callable::of_object)
-        .map_or(Ok(Value::NULL), |bound| vm.call_with_array(&bound, &all_arguments(call, 1)))
+        .map_or(Ok(Value::NULL), |bound| vm.call_with_array(&bound, &call.arguments_from(1)))
 }
 
 #[php("public static Closure::fromCallable(callable $callback): Closure")]

@@ -82,6 +82,15 @@ fn state(object: &Object) -> &'static Generator {
     unsafe { &*std::ptr::from_ref(of(object).expect("only the engine makes generators")) }
 }
 
+/// A generator, and those that it delegates to in turn.
+pub fn chain(object: &Object) -> Vec<Object> {
+    let inner = |outer: &Object| match &*state(outer).delegate.borrow() {
+        Some(Delegate::Generator(inner)) if !state(inner).is_finished() => Some(inner.clone()),
+        _ => None,
+    };
+    std::iter::successors(Some(object.clone()), inner).collect()
+}
+
 /// The generator whose frame is running.
 pub(crate) fn running(frame: FrameRef) -> &'static Generator {
     // SAFETY: `create` set the pointer, and whoever resumed the generator holds it.
@@ -150,6 +159,10 @@ impl NativeState for Generator {
 
     /// Runs the `finally` blocks that it is suspended in.
     fn close(&self, vm: &mut Vm) -> Res<()> {
+        // It runs in a suspended fiber, which unwinds it in turn.
+        if self.leaf().is_running() {
+            return Ok(());
+        }
         self.set_delegate(None);
         drop(self.path.take());
         if self.status.get() != Status::Suspended {
@@ -191,6 +204,15 @@ impl Generator {
     #[inline]
     pub fn is_finished(&self) -> bool {
         self.status.get() == Status::Finished
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.status.get() == Status::Running
+    }
+
+    /// The closure that made it, until it finishes.
+    pub fn closure(&self) -> Option<Object> {
+        self.frame.callee().as_object().cloned()
     }
 
     pub(crate) fn is_closing(&self) -> bool {

@@ -4,6 +4,7 @@ pub(crate) mod backing;
 pub mod closure;
 mod enums;
 pub mod exception;
+pub mod fiber;
 pub mod generator;
 pub(crate) mod internal_iterator;
 

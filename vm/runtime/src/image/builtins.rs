@@ -108,7 +108,8 @@ pub(crate) fn enum_methods(image: &Image, class: &'static Class) -> Vec<&'static
     declarations.filter_map(method).collect()
 }
 
-pub(crate) fn is_tentative(function: &Function) -> bool {
+/// Whether a method that overrides it need not keep to its return type.
+pub fn is_tentative(function: &Function) -> bool {
     let declaration =
         function.scope.filter(|class| class.is_builtin).and_then(|class| registry::class(&class.name.key));
     match function.builtin {

@@ -5,13 +5,14 @@ mod builtins;
 mod host;
 mod scripts;
 
-pub(crate) use builtins::{enum_methods, is_tentative};
+pub(crate) use builtins::enum_methods;
+pub use builtins::is_tentative;
 
 use crate::{Array, Key, Value};
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
 use hathi_shared::abi::CACHE_SLOTS;
-use hathi_shared::{Arena, Class, Function, Literal, LiteralKey, Modifiers, Name, OpArray, RawValue, Symbol};
+use hathi_shared::*;
 use std::sync::OnceLock;
 
 /// Names that the runtime uses often.
@@ -146,6 +147,33 @@ impl Image {
         modifiers: Modifiers,
     ) -> &'static Function {
         self.arena.alloc(Function { name, modifiers, ..Function::new(code, scope, crate::interp::entry, None) })
+    }
+
+    /// Code that stands where an attribute does, and does nothing.
+    pub(crate) fn site_of(&self, attribute: &'static Attribute, file: Name) -> &'static Function {
+        *self.functions.entry((address(attribute), 1)).or_insert_with(|| {
+            let (name, line) = (Symbol { name: Name::empty(), key: Name::empty() }, attribute.line);
+            let code = self.arena.alloc(OpArray {
+                kind: CodeKind::Script,
+                name,
+                modifiers: Modifiers::empty(),
+                flags: if attribute.strict_types { CodeFlags::STRICT_TYPES } else { CodeFlags::empty() },
+                params: Vec::new(),
+                required_params: 0,
+                return_type: None,
+                attributes: Vec::new(),
+                source: Source { file, line, end_line: line, doc_comment: None },
+                ops: vec![Op::Receive, Op::MissingReturn],
+                lines: vec![line; 2],
+                literals: Vec::new(),
+                locals: Vec::new(),
+                registers: Reg::FIRST_LOCAL.0,
+                regions: Vec::new(),
+                captures: Vec::new(),
+                statics: Vec::new(),
+            });
+            self.method(code, None, name, code.modifiers)
+        })
     }
 
     fn core_class(&self, cell: &OnceLock<&'static Class>, key: &str) -> &'static Class {

@@ -38,6 +38,7 @@ impl Vm {
                 }
             }
             View::Object(object) => {
+                let object = &self.initialize_lazy(object)?;
                 let mut list = Array::from_iter([object]);
                 for property in object.listed_properties() {
                     if self.is_reached_by_name(object, property, Access::of(frame))

@@ -168,7 +168,8 @@ impl Vm {
         if a.class() != b.class() || a.class().kind() == ClassKind::Enum {
             return Ok(UNCOMPARABLE);
         }
-        let (a, b) = (self.property_table(a)?, self.property_table(b)?);
+        let (a, b) = (self.initialize_lazy(a)?, self.initialize_lazy(b)?);
+        let (a, b) = (self.property_table(&a)?, self.property_table(&b)?);
         self.compare_arrays(&a, &b)
     }
 

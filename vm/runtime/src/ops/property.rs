@@ -14,6 +14,7 @@ pub struct Access {
     pub coercion: Coercion,
     /// The running code, which may be a hook of the very property.
     frame: Option<FrameRef>,
+    skips_hooks: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +29,7 @@ pub enum Presence {
 
 impl Access {
     /// From outside any class.
-    pub const PUBLIC: Self = Self { scope: None, coercion: Coercion::Weak, frame: None };
+    pub const PUBLIC: Self = Self { scope: None, coercion: Coercion::Weak, frame: None, skips_hooks: false };
 
     pub fn from_scope(scope: Option<&'static Class>) -> Self {
         Self { scope, ..Self::PUBLIC }
@@ -36,21 +37,33 @@ impl Access {
 
     #[inline]
     pub fn of(frame: FrameRef) -> Self {
-        Self { scope: frame.function().scope, coercion: Coercion::of(frame.is_strict()), frame: Some(frame) }
+        Self {
+            scope: frame.function().scope,
+            coercion: Coercion::of(frame.is_strict()),
+            frame: Some(frame),
+            skips_hooks: false,
+        }
+    }
+
+    /// Reaches backing values, as a property's own hooks do.
+    pub fn without_hooks(self) -> Self {
+        Self { skips_hooks: true, ..self }
     }
 
     /// A hook reaches the backing value of its own property on its own object.
     fn is_hook_of(self, object: &Object, property: &Property) -> bool {
-        self.frame.is_some_and(|frame| {
-            let hooked = frame
-                .function()
-                .name
-                .name
-                .bytes()
-                .strip_prefix(b"$")
-                .and_then(|name| name.strip_prefix(property.name.bytes()));
-            matches!(hooked, Some(b"::get" | b"::set")) && frame.this().as_object().is_some_and(|this| this.is(object))
-        })
+        self.skips_hooks
+            || self.frame.is_some_and(|frame| {
+                let hooked = frame
+                    .function()
+                    .name
+                    .name
+                    .bytes()
+                    .strip_prefix(b"$")
+                    .and_then(|name| name.strip_prefix(property.name.bytes()));
+                matches!(hooked, Some(b"::get" | b"::set"))
+                    && frame.this().as_object().is_some_and(|this| this.is(object))
+            })
     }
 }
 
@@ -84,6 +97,11 @@ impl Object {
     fn is_guarded(&self, name: &[u8], guard: u8) -> bool {
         self.extra()
             .is_some_and(|extra| extra.guards.iter().any(|(known, bits)| *bits == guard && known.bytes() == name))
+    }
+
+    fn unguard(&self, name: &Str, guard: u8) {
+        let guards = &mut self.extra_mut().guards;
+        guards.iter().rposition(|(known, bits)| *bits == guard && known == name).map(|index| guards.remove(index));
     }
 
     /// The magic method, unless it is already running for this property.
@@ -152,6 +170,35 @@ impl Vm {
         })
     }
 
+    /// Does an access that a lazy object cannot do itself on the object that holds its properties. `magic` is the
+    /// method that would take the access, with its guard.
+    #[cold]
+    fn forward<T>(
+        &mut self,
+        (object, name, access): (&Object, &Str, Access),
+        resolved: Resolved,
+        magic: (Option<&'static Function>, u8),
+        again: impl FnOnce(&mut Self, &Object, Access) -> Res<T>,
+    ) -> Res<Option<T>> {
+        let access = match resolved {
+            Resolved::Slot(index, _) if object.is_lazy_slot(index) => access.without_hooks(),
+            Resolved::Dynamic
+                if object.stored(resolved, name).is_none() && object.unguarded(magic.0, name, magic.1).is_none() =>
+            {
+                access
+            }
+            _ => return Ok(None),
+        };
+        let instance = self.initialize_lazy(object)?;
+        if !object.is_guarded(name, magic.1) {
+            return again(self, &instance, access).map(Some);
+        }
+        instance.extra_mut().guards.push((name.clone(), magic.1));
+        let result = again(self, &instance, access);
+        instance.unguard(name, magic.1);
+        result.map(Some)
+    }
+
     fn call_guarded<const N: usize>(
         &mut self,
         method: &'static Function,
@@ -163,8 +210,7 @@ impl Vm {
         self.before_effect()?;
         object.extra_mut().guards.push((name.clone(), guard));
         let result = self.call_for_ref(&method.into(), &object.into(), arguments);
-        let guards = &mut object.extra_mut().guards;
-        guards.iter().rposition(|(known, bits)| *bits == guard && known == name).map(|index| guards.remove(index));
+        object.unguard(name, guard);
         result
     }
 
@@ -175,7 +221,7 @@ impl Vm {
     }
 
     #[cold]
-    pub(crate) fn uninitialized(&mut self, property: &Property) -> Unwind {
+    pub fn uninitialized(&mut self, property: &Property) -> Unwind {
         let kind = if property.modifiers.is_static() { "static property" } else { "property" };
         self.error(format_args!(
             "Typed {kind} {}::${} must not be accessed before initialization",
@@ -237,6 +283,14 @@ impl Vm {
                 }
             };
         }
+        if object.is_lazy()
+            && let Some(result) =
+                self.forward((object, name, access), resolved, (class.magic.get, IN_GET), |vm, object, access| {
+                    vm.read_property_or_ref(object, name, access, quiet)
+                })?
+        {
+            return Ok(result);
+        }
         let stored = match resolved {
             Resolved::Slot(index, _) => Some(object.slots()[index].peek()).filter(|value| !value.is_undef()),
             Resolved::Dynamic => object.dynamic_properties().and_then(|table| table.get_with_ref(Key::Str(name))),
@@ -296,6 +350,14 @@ impl Vm {
                 (None, Storage::Slot(index)) => Resolved::Slot(index as usize, property),
                 _ => return Err(self.error(format_args!("Cannot write to get-only virtual property {class}::${name}"))),
             };
+        }
+        if object.is_lazy()
+            && let Some(result) =
+                self.forward((object, name, access), resolved, (class.magic.set, IN_SET), |vm, object, access| {
+                    vm.write_property(object, name, value.clone(), access)
+                })?
+        {
+            return Ok(result);
         }
         let stored = object.stored(resolved, name);
         if let Some(set) = object
@@ -370,6 +432,14 @@ impl Vm {
             return Ok(Writable::Overloaded);
         }
         let resolved = self.resolve_property(object, name, access, class.magic.get.is_some())?;
+        if object.is_lazy()
+            && let Some(result) =
+                self.forward((object, name, access), resolved, (class.magic.get, IN_GET), |vm, object, access| {
+                    vm.writable_property(object, name, access, must_exist)
+                })?
+        {
+            return Ok(result);
+        }
         let is_magic = || object.unguarded(class.magic.get, name, IN_GET).is_some() && object.allows_magic(resolved);
         Ok(match (resolved, object.stored(resolved, name)) {
             (Resolved::Hooked(_), _) => Writable::Overloaded,
@@ -402,6 +472,11 @@ impl Vm {
     pub(crate) fn read_property_for_write(&mut self, object: &Object, name: &Str, access: Access) -> Res {
         let class = object.class();
         let resolved = self.resolve_property(object, name, access, true)?;
+        if matches!(resolved, Resolved::Slot(index, _) if object.is_lazy_slot(index)) {
+            return self
+                .initialize_lazy(object)
+                .and_then(|object| self.read_property_for_write(&object, name, access.without_hooks()));
+        }
         if let Resolved::Slot(index, property) = resolved
             && (!object.slots()[index].is_undef() || !object.allows_magic(resolved) || class.magic.get.is_none())
         {
@@ -446,6 +521,16 @@ impl Vm {
         if let Resolved::Hooked(_) = resolved {
             return Ok(holds(&self.read_property(object, name, access, true)?));
         }
+        if object.is_lazy()
+            && let Some(result) = self.forward(
+                (object, name, access),
+                resolved,
+                (class.magic.isset.filter(|_| presence != Presence::Exists), IN_ISSET),
+                |vm, object, access| vm.has_property(object, name, access, presence),
+            )?
+        {
+            return Ok(result);
+        }
         if let Some(slot) = object.stored(resolved, name) {
             // SAFETY: no PHP has run since the slot was found.
             return Ok(holds(unsafe { &*slot }));
@@ -476,6 +561,14 @@ impl Vm {
             return Ok(());
         }
         let resolved = self.resolve_property(object, name, access, class.magic.unset.is_some())?;
+        if object.is_lazy()
+            && let Some(result) =
+                self.forward((object, name, access), resolved, (class.magic.unset, IN_UNSET), |vm, object, access| {
+                    vm.unset_property(object, name, access)
+                })?
+        {
+            return Ok(result);
+        }
         let is_magic = object.stored(resolved, name).is_none() && object.allows_magic(resolved);
         match (resolved, object.unguarded(class.magic.unset, name, IN_UNSET).filter(|_| is_magic)) {
             (Resolved::Hooked(_), _) => {

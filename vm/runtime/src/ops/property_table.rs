@@ -47,8 +47,11 @@ impl Object {
 }
 
 impl Vm {
-    /// The stored properties by mangled name, references as they are. No hook runs.
+    /// The stored properties by mangled name, references as they are. No hook runs, and no initialiser.
     pub fn property_table(&mut self, object: &Object) -> Res<Array> {
+        if let Some(instance) = object.proxied() {
+            return self.property_table(&instance);
+        }
         let dynamic = object.dynamic_properties();
         if object.class().slots.is_empty() {
             return Ok(dynamic.cloned().unwrap_or_default());
@@ -71,6 +74,14 @@ impl Vm {
             ClassHooks::of(object.class()).properties.map(|list| list(self, object, purpose)).transpose()?.flatten()
         {
             return Ok(table);
+        }
+        if object.is_lazy() {
+            match (purpose, object.proxied()) {
+                (Purpose::Debug, Some(instance)) => return Ok(Array::from_pairs([("instance", instance)])),
+                (Purpose::Debug | Purpose::ArrayCast, _) => {}
+                (Purpose::Serialize, _) if object.lazy_plan().is_some_and(|plan| plan.stays_lazy_when_serialized) => {}
+                _ => return self.initialize_lazy(object).and_then(|object| self.properties_for(&object, purpose)),
+            }
         }
         let runs_hooks = matches!(purpose, Purpose::Export | Purpose::Json | Purpose::Variables);
         if !runs_hooks || !object.class().flags.contains(crate::ClassFlags::HAS_HOOKS) {

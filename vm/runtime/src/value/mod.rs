@@ -240,6 +240,7 @@ impl Value {
     pub const FALSE: Self = Self::new(Tag::False, 0);
     pub const TRUE: Self = Self::new(Tag::True, 0);
     pub(crate) const UNSET_PROPERTY: Self = Self::new(Tag::Undef, hathi_shared::layout::UNSET_PROPERTY);
+    pub(crate) const LAZY_PROPERTY: Self = Self::new(Tag::Undef, hathi_shared::layout::LAZY_PROPERTY);
 
     #[inline(always)]
     const fn new(tag: Tag, bits: u64) -> Self {

@@ -35,12 +35,14 @@ pub(crate) struct Extra {
     native: OnceCell<Box<dyn NativeState>>,
     /// The magic methods and walks that are under way, by property.
     pub guards: Vec<(Str, u8)>,
+    pub lazy: Option<Box<crate::ops::Lazy>>,
 }
 
 impl Extra {
     pub fn trace(&self, tracer: &mut Tracer) {
         self.dynamic.iter().for_each(|array| tracer.array(array));
         self.native.get().iter().for_each(|native| native.trace(tracer));
+        self.lazy.iter().for_each(|lazy| lazy.trace(tracer));
     }
 }
 

@@ -30,13 +30,20 @@ fn include_kind(caller: FrameRef) -> Option<IncludeKind> {
 
 impl Vm {
     pub fn backtrace(&mut self, options: TraceOptions) -> Array {
+        self.backtrace_of(self.frames(), options)
+    }
+
+    /// `frames` come innermost first.
+    pub fn backtrace_of(&mut self, frames: impl Iterator<Item = FrameRef>, options: TraceOptions) -> Array {
         let words = &self.image.words;
         let mut trace = Array::new();
-        let mut frames =
-            self.frames().filter(|frame| frame.function().code.kind != CodeKind::Initializer).skip(options.skip);
+        let mut frames = frames.filter(|frame| frame.function().code.kind != CodeKind::Initializer).skip(options.skip);
         let mut next = frames.next();
         while let Some(frame) = next.filter(|_| options.limit == 0 || trace.len() < options.limit) {
             next = frames.next();
+            if crate::classes::fiber::is_bottom(self, frame) {
+                continue;
+            }
             let function = frame.function();
             let mut entry = Array::map_with_capacity(8);
             let mut add = |key: crate::Name, value: Value| _ = entry.add(Key::Str(&key.into()), value);

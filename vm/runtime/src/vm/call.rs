@@ -184,7 +184,29 @@ impl Vm {
         self.call_with_array_for_ref(callable, arguments).map(Value::into_plain)
     }
 
+    /// As [`Self::call_with_array`], but only the callee holds the arguments while it runs.
+    pub(crate) fn call_and_release(&mut self, callable: &Callable, arguments: Array) -> Res {
+        let mut bound = self.bind_array(callable, &arguments)?;
+        drop(arguments);
+        let Some(function) = bound.function else { return bound.call(self).map(Value::into_plain) };
+        // The caller holds the head, so the area only borrows it.
+        let head = [callable.callee.raw(), callable.this.raw()];
+        bound.area.drain(..CALL_HEAD);
+        let named = std::mem::take(&mut bound.extra_named);
+        let flag = if named.is_empty() { 0 } else { EXTRA_NAMED };
+        self.before_call()?;
+        let arguments = bound.area.into_iter().chain((flag != 0).then(|| named.into()));
+        let mut area: Vec<_> = head.into_iter().chain(arguments.map(Value::into_raw)).collect();
+        let count = (area.len() - CALL_HEAD) as u32 | flag;
+        // SAFETY: the area is in order, and the callee takes over the arguments.
+        unsafe { self.enter(function, area.as_mut_ptr().cast(), count) }.map(Value::into_plain)
+    }
+
     pub fn call_with_array_for_ref(&mut self, callable: &Callable, arguments: &Array) -> Res {
+        self.bind_array(callable, arguments)?.call(self)
+    }
+
+    fn bind_array(&mut self, callable: &Callable, arguments: &Array) -> Res<Bound> {
         let mut bound = Bound::new(callable);
         for (key, value) in arguments.iter_with_refs() {
             match key {
@@ -195,7 +217,7 @@ impl Vm {
                 Key::Int(_) => bound.add_any(self, None, value.owned())?,
             }
         }
-        bound.call(self)
+        Ok(bound)
     }
 
     /// Resolves a callback that the script stored earlier, and calls it.
@@ -241,6 +263,26 @@ impl Vm {
                 .inspect_err(|_| object.skip_destructor())?;
         }
         Ok(object)
+    }
+
+    /// Runs `work` as if it stood where an attribute does: with that file, line and `strict_types`.
+    pub fn at_attribute<T>(
+        &mut self,
+        attribute: &'static Attribute,
+        file: crate::Name,
+        work: impl FnOnce(&mut Self) -> Res<T>,
+    ) -> Res<T> {
+        let (function, caller) = (self.image.site_of(attribute, file), self.frame);
+        let mut area = [function.into(), Value::NULL];
+        // SAFETY: the area has a head and no arguments.
+        let frame = unsafe {
+            crate::interp::calls::push_frame(self, function, area.as_mut_ptr(), 0, hathi_shared::abi::FrameFlags::ENTRY)
+        }
+        .1;
+        let result = work(self);
+        self.frame = caller;
+        self.stack.pop(frame.as_ptr());
+        result
     }
 
     /// What `#[\Deprecated]` or `#[\NoDiscard]` adds to its message.

@@ -4,7 +4,7 @@
 use super::{Res, Vm};
 use crate::heap::heap;
 use crate::ops::{Coercion, TypeScope};
-use crate::{ClassHooks, Level, Object, Str, Value};
+use crate::{Array, ClassHooks, Function, Level, Object, Str, Value};
 use hathi_shared::layout::{ENUM_VALUE_SLOT, ObjectFlags};
 use hathi_shared::{CacheSlot, Class, ClassConstant, ClassKind, Initializer, Modifiers, Property, Storage, is_visible};
 
@@ -155,6 +155,17 @@ impl Vm {
         Ok(unsafe { &mut *self.static_slot(property)? })
     }
 
+    /// The static variables of a function that is no closure, by name, references as they are.
+    pub fn static_variables(&mut self, function: &'static Function) -> Array {
+        let variables = function.code.statics.iter().enumerate().map(|(index, variable)| {
+            let kept = function.body.get().and_then(|body| self.kept(body.statics.plus(index)));
+            // SAFETY: kept values last for the request.
+            let current = kept.map(|value| unsafe { (*value).clone_element() }).filter(|value| !value.is_undef());
+            (variable.name, current.or_else(|| variable.literal.as_ref().map(|literal| self.image.literal(literal))))
+        });
+        Array::from_pairs(variables)
+    }
+
     /// An instance with its properties' defaults, before any constructor.
     #[inline]
     pub fn instantiate(&mut self, class: &'static Class) -> Res<Object> {
@@ -223,6 +234,15 @@ impl Vm {
 
     /// As `clone`, without checking the visibility of `__clone`. `then` runs while readonly properties may be written.
     pub fn clone_object(&mut self, object: &Object, then: impl FnOnce(&mut Self, &Object) -> Res<()>) -> Res<Object> {
+        if !object.is_lazy() {
+            return self.copy_object(object, then);
+        }
+        let instance = self.initialize_lazy(object)?;
+        let copy = self.copy_object(&instance, then)?;
+        Ok(if instance.is(object) { copy } else { self.proxy_like(object, copy) })
+    }
+
+    fn copy_object(&mut self, object: &Object, then: impl FnOnce(&mut Self, &Object) -> Res<()>) -> Res<Object> {
         let class = object.class();
         if class.flags.contains(crate::ClassFlags::NOT_CLONEABLE) || class.kind() == ClassKind::Enum {
             return Err(self.error(format_args!("Trying to clone an uncloneable object of class {class}")));

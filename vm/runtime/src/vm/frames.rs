@@ -123,6 +123,11 @@ impl FrameRef {
         self.head().flags.contains(FrameFlags::BUILTIN)
     }
 
+    /// The frames from a link of the chain outward.
+    pub(crate) fn chain(link: *mut Frame) -> impl Iterator<Item = Self> {
+        std::iter::successors(Self::resolve(link), |frame| frame.caller())
+    }
+
     pub fn caller(self) -> Option<Self> {
         Self::resolve(self.head().prev)
     }
@@ -231,7 +236,7 @@ impl FrameRef {
 impl Vm {
     /// The running frames, innermost first.
     pub fn frames(&self) -> impl Iterator<Item = FrameRef> + use<> {
-        std::iter::successors(FrameRef::resolve(self.frame).filter(|_| !self.probing), |frame| frame.caller())
+        FrameRef::chain(if self.probing { null_mut() } else { self.frame })
     }
 
     /// The innermost frame of code written in PHP.

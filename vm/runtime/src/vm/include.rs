@@ -109,6 +109,24 @@ impl Vm {
         self.run_script(script, Some(includer))
     }
 
+    /// Reads a file as `include` finds it. `None` follows a warning.
+    pub fn read_file(&mut self, name: &Str) -> Res<Option<Str>> {
+        if name.contains(&0) {
+            return Err(self.value_error(1, "must not contain any null bytes"));
+        }
+        if name.is_empty() {
+            return Err(self.throw("ValueError", "Path must not be empty"));
+        }
+        let found = self.resolve_include(name)?;
+        match self.load_script(found.as_ref().unwrap_or(name), found.is_some())? {
+            Ok((_, source)) => Ok(Some(source)),
+            Err(cause) => {
+                let function = self.running_function().map(ToString::to_string).unwrap_or_default();
+                self.warn(format_args!("{function}({name}): Failed to open stream: {cause}")).map(|()| None)
+            }
+        }
+    }
+
     /// Runs a file once, among the globals, if `include_path` has it.
     pub fn include_if_found(&mut self, name: &[u8]) -> Res<()> {
         let Some(path) = self.resolve_include(name)?.filter(|path| !self.names.included.contains_key(path)) else {

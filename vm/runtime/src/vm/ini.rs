@@ -105,6 +105,13 @@ impl Vm {
         self.ini(name).is_some_and(|value| parse_flag(&value))
     }
 
+    /// The error level that no `@` has lowered.
+    pub(crate) fn configured_reporting(&self) -> i64 {
+        self.ini("error_reporting")
+            .filter(|level| !level.is_empty())
+            .map_or(super::errors::ALL_LEVELS, |level| string_to_int(&level))
+    }
+
     pub fn configured_ini(&self, name: &[u8]) -> Option<Str> {
         self.settings.configured.get(name).cloned()
     }

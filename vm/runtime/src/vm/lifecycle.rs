@@ -12,6 +12,8 @@ pub(crate) struct Lifecycle {
     shutdown_functions: VecDeque<(Callable, Array)>,
     pub tick_functions: Vec<(Callable, Array)>,
     pub ticks: u32,
+    /// The id of the running fiber.
+    pub fiber: Option<u32>,
     /// The tick functions that are running.
     pub ticking: Vec<Callable>,
 }

@@ -90,6 +90,7 @@ impl Machine {
 
         // What the VM still holds goes with the heap, and nothing may ask for a destructor any more.
         vm.disable_destructors();
+        crate::Object::for_each_live(|object| crate::classes::fiber::abandon(&mut vm, &object));
         let mut machine = { vm }.machine;
         // SAFETY: the VM and its values are gone, and the slots lie inside the cache.
         unsafe {

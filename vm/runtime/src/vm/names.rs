@@ -145,6 +145,11 @@ impl Vm {
                 && self.names.classes.get(key.bytes()).is_some_and(|other| class.is_a(other))
     }
 
+    /// A global constant that is not built in.
+    pub fn declared_constant(&self, name: &[u8]) -> Option<&Constant> {
+        self.names.constants.get(&constant_key(name))
+    }
+
     /// The value of a global constant, and whether using it is deprecated.
     pub fn find_constant(&mut self, name: &[u8]) -> Option<(Value, bool)> {
         let key = constant_key(name);

@@ -141,6 +141,7 @@ impl Vm {
         }
         object.set_flags(object.flags() - ObjectFlags::DESTRUCTS);
         if self.lifecycle.destructors_disabled {
+            crate::classes::fiber::abandon(self, object);
             return Ok(());
         }
         let class = object.class();

@@ -39,11 +39,20 @@ impl Vm {
         if !failure.is_throwable {
             raise(self, &failure.error)?;
         }
-        let class = if failure.error.level == Level::Parse { "ParseError" } else { "CompileError" };
-        let exception = self.exception(class, Str::new(failure.error.message), 0)?;
-        exception.set_slot(exception_slot::FILE, file);
-        exception.set_slot(exception_slot::LINE, failure.error.line);
-        Err(self.throw_object(exception))
+        Err(self.throw_compile_error(&failure.error, file))
+    }
+
+    /// Throws a `ParseError` or a `CompileError`.
+    pub fn throw_compile_error(&mut self, error: &Diagnostic, file: &[u8]) -> super::Unwind {
+        let class = if error.level == Level::Parse { "ParseError" } else { "CompileError" };
+        self.exception(class, Str::new(&error.message), 0).map_or_else(
+            |unwind| unwind,
+            |exception| {
+                exception.set_slot(exception_slot::FILE, file);
+                exception.set_slot(exception_slot::LINE, error.line);
+                self.throw_object(exception)
+            },
+        )
     }
 
     /// Runs a script among the globals, or in the scope of the frame that includes it.

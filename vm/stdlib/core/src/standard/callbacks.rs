@@ -2,12 +2,6 @@
 
 use hathi_runtime::prelude::*;
 
-fn with_named(call: &Call, arguments: Arguments) -> Array {
-    let mut all: Array = arguments.iter().collect();
-    call.named.iter().flat_map(|named| named.iter()).for_each(|(key, value)| all.set(key, value));
-    all
-}
-
 #[php("call_user_func(callable $callback, mixed ...$args): mixed", named)]
 fn call_user_func(vm: &mut Vm, call: &Call, callback: &Value, arguments: Arguments) -> Res {
     let callable = vm.callback(1, callback)?;
@@ -15,7 +9,7 @@ fn call_user_func(vm: &mut Vm, call: &Call, callback: &Value, arguments: Argumen
         ([], None) => vm.call(&callable, []),
         ([first], None) => vm.call(&callable, [first.clone()]),
         (_, None) => vm.call_with(&callable, arguments.iter().cloned()),
-        _ => vm.call_with_array(&callable, &with_named(call, arguments)),
+        _ => vm.call_with_array(&callable, &call.arguments_from(1)),
     }
 }
 

@@ -86,11 +86,15 @@ fn dump_scalar(out: &mut Printer, value: &Value, owners: &str) {
 fn dump_object(out: &mut Printer, object: &Object, marker: &[u8], indent: usize, owners: &str) -> Res<()> {
     let (class, counts) = (object.class(), !owners.is_empty());
     let properties = out.debug_properties(object)?;
-
-    out.put(&[marker, b"object(", visible_part(&class.name.name)]);
+    let laziness: &[u8] = match object.laziness() {
+        Laziness::None => b"",
+        Laziness::Ghost => b"lazy ghost ",
+        Laziness::Proxy | Laziness::Proxying => b"lazy proxy ",
+    };
+    out.put(&[marker, laziness, b"object(", visible_part(&class.name.name)]);
     _ = writeln!(out.text, ")#{} ({}){}{{", object.id(), properties.len(), if counts { owners } else { " " });
     // Only the object's own table has places for properties that are not yet initialised.
-    let is_own = class.method("__debuginfo").is_none();
+    let is_own = class.method("__debuginfo").is_none() && object.laziness() != Laziness::Proxying;
     let slots = class.slots.iter().zip(object.slots()).filter(|_| is_own);
     let mut slots = slots.map(|(property, value)| (property, value.is_undef())).collect::<Vec<_>>().into_iter();
     let mut show_missing = |out: &mut Printer| {

@@ -1,0 +1,182 @@
+//! The kinds of token. One below 256 is that single character.
+
+use hathi_runtime::prelude::*;
+
+macro_rules! kinds {
+    ($($name:ident = $id:literal,)*) => {
+        php_constants! { $($name: i64 = $id;)* }
+
+        pub fn name_of(id: i64) -> Option<&'static str> {
+            match id {
+                $($id => Some(stringify!($name)),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+php_constants! {
+    T_PAAMAYIM_NEKUDOTAYIM: i64 = T_DOUBLE_COLON;
+    TOKEN_PARSE: i64 = 1;
+}
+
+kinds! {
+    T_LNUMBER = 260, T_DNUMBER = 261, T_STRING = 262, T_NAME_FULLY_QUALIFIED = 263, T_NAME_RELATIVE = 264,
+    T_NAME_QUALIFIED = 265, T_VARIABLE = 266, T_INLINE_HTML = 267, T_ENCAPSED_AND_WHITESPACE = 268,
+    T_CONSTANT_ENCAPSED_STRING = 269, T_STRING_VARNAME = 270, T_NUM_STRING = 271, T_INCLUDE = 272,
+    T_INCLUDE_ONCE = 273, T_EVAL = 274, T_REQUIRE = 275, T_REQUIRE_ONCE = 276, T_LOGICAL_OR = 277, T_LOGICAL_XOR = 278,
+    T_LOGICAL_AND = 279, T_PRINT = 280, T_YIELD = 281, T_YIELD_FROM = 282, T_INSTANCEOF = 283, T_NEW = 284, T_CLONE = 285,
+    T_EXIT = 286, T_IF = 287, T_ELSEIF = 288, T_ELSE = 289, T_ENDIF = 290, T_ECHO = 291, T_DO = 292, T_WHILE = 293,
+    T_ENDWHILE = 294, T_FOR = 295, T_ENDFOR = 296, T_FOREACH = 297, T_ENDFOREACH = 298, T_DECLARE = 299,
+    T_ENDDECLARE = 300, T_AS = 301, T_SWITCH = 302, T_ENDSWITCH = 303, T_CASE = 304, T_DEFAULT = 305, T_MATCH = 306,
+    T_BREAK = 307, T_CONTINUE = 308, T_GOTO = 309, T_FUNCTION = 310, T_FN = 311, T_CONST = 312, T_RETURN = 313, T_TRY = 314,
+    T_CATCH = 315, T_FINALLY = 316, T_THROW = 317, T_USE = 318, T_INSTEADOF = 319, T_GLOBAL = 320, T_STATIC = 321,
+    T_ABSTRACT = 322, T_FINAL = 323, T_PRIVATE = 324, T_PROTECTED = 325, T_PUBLIC = 326, T_PRIVATE_SET = 327,
+    T_PROTECTED_SET = 328, T_PUBLIC_SET = 329, T_READONLY = 330, T_VAR = 331, T_UNSET = 332, T_ISSET = 333, T_EMPTY = 334,
+    T_HALT_COMPILER = 335, T_CLASS = 336, T_TRAIT = 337, T_INTERFACE = 338, T_ENUM = 339, T_EXTENDS = 340,
+    T_IMPLEMENTS = 341, T_NAMESPACE = 342, T_LIST = 343, T_ARRAY = 344, T_CALLABLE = 345, T_LINE = 346, T_FILE = 347,
+    T_DIR = 348, T_CLASS_C = 349, T_TRAIT_C = 350, T_METHOD_C = 351, T_FUNC_C = 352, T_PROPERTY_C = 353, T_NS_C = 354,
+    T_ATTRIBUTE = 355, T_PLUS_EQUAL = 356, T_MINUS_EQUAL = 357, T_MUL_EQUAL = 358, T_DIV_EQUAL = 359,
+    T_CONCAT_EQUAL = 360, T_MOD_EQUAL = 361, T_AND_EQUAL = 362, T_OR_EQUAL = 363, T_XOR_EQUAL = 364, T_SL_EQUAL = 365,
+    T_SR_EQUAL = 366, T_COALESCE_EQUAL = 367, T_BOOLEAN_OR = 368, T_BOOLEAN_AND = 369, T_IS_EQUAL = 370,
+    T_IS_NOT_EQUAL = 371, T_IS_IDENTICAL = 372, T_IS_NOT_IDENTICAL = 373, T_IS_SMALLER_OR_EQUAL = 374,
+    T_IS_GREATER_OR_EQUAL = 375, T_SPACESHIP = 376, T_SL = 377, T_SR = 378, T_INC = 379, T_DEC = 380, T_INT_CAST = 381,
+    T_DOUBLE_CAST = 382, T_STRING_CAST = 383, T_ARRAY_CAST = 384, T_OBJECT_CAST = 385, T_BOOL_CAST = 386,
+    T_UNSET_CAST = 387, T_VOID_CAST = 388, T_OBJECT_OPERATOR = 389, T_NULLSAFE_OBJECT_OPERATOR = 390,
+    T_DOUBLE_ARROW = 391, T_COMMENT = 392, T_DOC_COMMENT = 393, T_OPEN_TAG = 394, T_OPEN_TAG_WITH_ECHO = 395,
+    T_CLOSE_TAG = 396, T_WHITESPACE = 397, T_START_HEREDOC = 398, T_END_HEREDOC = 399,
+    T_DOLLAR_OPEN_CURLY_BRACES = 400, T_CURLY_OPEN = 401, T_DOUBLE_COLON = 402, T_NS_SEPARATOR = 403,
+    T_ELLIPSIS = 404, T_COALESCE = 405, T_POW = 406, T_POW_EQUAL = 407, T_PIPE = 408,
+    T_AMPERSAND_FOLLOWED_BY_VAR_OR_VARARG = 409, T_AMPERSAND_NOT_FOLLOWED_BY_VAR_OR_VARARG = 410,
+    T_BAD_CHARACTER = 411,
+}
+
+/// The keyword that a word in lower case is.
+pub fn keyword(word: &[u8]) -> Option<i64> {
+    Some(match word {
+        b"include" => T_INCLUDE,
+        b"include_once" => T_INCLUDE_ONCE,
+        b"eval" => T_EVAL,
+        b"require" => T_REQUIRE,
+        b"require_once" => T_REQUIRE_ONCE,
+        b"or" => T_LOGICAL_OR,
+        b"xor" => T_LOGICAL_XOR,
+        b"and" => T_LOGICAL_AND,
+        b"print" => T_PRINT,
+        b"yield" => T_YIELD,
+        b"instanceof" => T_INSTANCEOF,
+        b"new" => T_NEW,
+        b"clone" => T_CLONE,
+        b"exit" => T_EXIT,
+        b"die" => T_EXIT,
+        b"if" => T_IF,
+        b"elseif" => T_ELSEIF,
+        b"else" => T_ELSE,
+        b"endif" => T_ENDIF,
+        b"echo" => T_ECHO,
+        b"do" => T_DO,
+        b"while" => T_WHILE,
+        b"endwhile" => T_ENDWHILE,
+        b"for" => T_FOR,
+        b"endfor" => T_ENDFOR,
+        b"foreach" => T_FOREACH,
+        b"endforeach" => T_ENDFOREACH,
+        b"declare" => T_DECLARE,
+        b"enddeclare" => T_ENDDECLARE,
+        b"as" => T_AS,
+        b"switch" => T_SWITCH,
+        b"endswitch" => T_ENDSWITCH,
+        b"case" => T_CASE,
+        b"default" => T_DEFAULT,
+        b"match" => T_MATCH,
+        b"break" => T_BREAK,
+        b"continue" => T_CONTINUE,
+        b"goto" => T_GOTO,
+        b"function" => T_FUNCTION,
+        b"fn" => T_FN,
+        b"const" => T_CONST,
+        b"return" => T_RETURN,
+        b"try" => T_TRY,
+        b"catch" => T_CATCH,
+        b"finally" => T_FINALLY,
+        b"throw" => T_THROW,
+        b"use" => T_USE,
+        b"insteadof" => T_INSTEADOF,
+        b"global" => T_GLOBAL,
+        b"static" => T_STATIC,
+        b"abstract" => T_ABSTRACT,
+        b"final" => T_FINAL,
+        b"private" => T_PRIVATE,
+        b"protected" => T_PROTECTED,
+        b"public" => T_PUBLIC,
+        b"readonly" => T_READONLY,
+        b"var" => T_VAR,
+        b"unset" => T_UNSET,
+        b"isset" => T_ISSET,
+        b"empty" => T_EMPTY,
+        b"__halt_compiler" => T_HALT_COMPILER,
+        b"class" => T_CLASS,
+        b"trait" => T_TRAIT,
+        b"interface" => T_INTERFACE,
+        b"extends" => T_EXTENDS,
+        b"implements" => T_IMPLEMENTS,
+        b"namespace" => T_NAMESPACE,
+        b"list" => T_LIST,
+        b"array" => T_ARRAY,
+        b"callable" => T_CALLABLE,
+        b"__line__" => T_LINE,
+        b"__file__" => T_FILE,
+        b"__dir__" => T_DIR,
+        b"__class__" => T_CLASS_C,
+        b"__trait__" => T_TRAIT_C,
+        b"__method__" => T_METHOD_C,
+        b"__function__" => T_FUNC_C,
+        b"__property__" => T_PROPERTY_C,
+        b"__namespace__" => T_NS_C,
+        _ => return None,
+    })
+}
+
+/// The operator of several characters that a text starts with, and its length.
+pub fn operator(text: &[u8]) -> Option<(i64, usize)> {
+    Some(match text {
+        [b'=', b'=', b'=', ..] => (T_IS_IDENTICAL, 3),
+        [b'!', b'=', b'=', ..] => (T_IS_NOT_IDENTICAL, 3),
+        [b'<', b'=', b'>', ..] => (T_SPACESHIP, 3),
+        [b'<', b'<', b'=', ..] => (T_SL_EQUAL, 3),
+        [b'>', b'>', b'=', ..] => (T_SR_EQUAL, 3),
+        [b'*', b'*', b'=', ..] => (T_POW_EQUAL, 3),
+        [b'?', b'?', b'=', ..] => (T_COALESCE_EQUAL, 3),
+        [b'?', b'-', b'>', ..] => (T_NULLSAFE_OBJECT_OPERATOR, 3),
+        [b'.', b'.', b'.', ..] => (T_ELLIPSIS, 3),
+        [b'+', b'=', ..] => (T_PLUS_EQUAL, 2),
+        [b'-', b'=', ..] => (T_MINUS_EQUAL, 2),
+        [b'*', b'=', ..] => (T_MUL_EQUAL, 2),
+        [b'/', b'=', ..] => (T_DIV_EQUAL, 2),
+        [b'.', b'=', ..] => (T_CONCAT_EQUAL, 2),
+        [b'%', b'=', ..] => (T_MOD_EQUAL, 2),
+        [b'&', b'=', ..] => (T_AND_EQUAL, 2),
+        [b'|', b'=', ..] => (T_OR_EQUAL, 2),
+        [b'^', b'=', ..] => (T_XOR_EQUAL, 2),
+        [b'|', b'|', ..] => (T_BOOLEAN_OR, 2),
+        [b'&', b'&', ..] => (T_BOOLEAN_AND, 2),
+        [b'=', b'=', ..] => (T_IS_EQUAL, 2),
+        [b'!', b'=', ..] => (T_IS_NOT_EQUAL, 2),
+        [b'<', b'>', ..] => (T_IS_NOT_EQUAL, 2),
+        [b'<', b'=', ..] => (T_IS_SMALLER_OR_EQUAL, 2),
+        [b'>', b'=', ..] => (T_IS_GREATER_OR_EQUAL, 2),
+        [b'<', b'<', ..] => (T_SL, 2),
+        [b'>', b'>', ..] => (T_SR, 2),
+        [b'+', b'+', ..] => (T_INC, 2),
+        [b'-', b'-', ..] => (T_DEC, 2),
+        [b'-', b'>', ..] => (T_OBJECT_OPERATOR, 2),
+        [b'=', b'>', ..] => (T_DOUBLE_ARROW, 2),
+        [b':', b':', ..] => (T_DOUBLE_COLON, 2),
+        [b'?', b'?', ..] => (T_COALESCE, 2),
+        [b'*', b'*', ..] => (T_POW, 2),
+        [b'|', b'>', ..] => (T_PIPE, 2),
+        [b'#', b'[', ..] => (T_ATTRIBUTE, 2),
+        [b'\\', ..] => (T_NS_SEPARATOR, 1),
+        _ => return None,
+    })
+}
