@@ -1,10 +1,14 @@
 //! Naming a crate of built-ins links it in, which registers them.
 
 use hathi_arrays as _;
+use hathi_bcmath as _;
 use hathi_core as _;
 use hathi_files as _;
+use hathi_filter as _;
 use hathi_hash as _;
+use hathi_iconv as _;
 use hathi_json as _;
+use hathi_mbstring as _;
 use hathi_pcre as _;
 use hathi_random as _;
 use hathi_reflection as _;

@@ -53,6 +53,8 @@ pub struct ClassHooks {
     pub refuses_new: Option<&'static str>,
     /// Either side may be the object. Uncomparable values give 1.
     pub compare: Hook<fn(&mut Vm, &Value, &Value) -> Res<Option<i32>>>,
+    /// An arithmetic operator. Either side may be the object.
+    pub operate: Hook<fn(&mut Vm, hathi_shared::BinaryOp, &Value, &Value) -> Res<Option<Value>>>,
     /// With names mangled, as [`Vm::property_table`] gives them.
     pub properties: Hook<fn(&mut Vm, &Object, Purpose) -> Res<Option<Array>>>,
     pub read_property: Hook<fn(&mut Vm, &Object, &Str) -> Res<Option<Value>>>,
@@ -70,6 +72,7 @@ impl ClassHooks {
         created: None,
         refuses_new: None,
         compare: None,
+        operate: None,
         properties: None,
         read_property: None,
         write_property: None,

@@ -135,6 +135,11 @@ pub(crate) fn unite(left: &mut Array, right: &Array) {
     }
 }
 
+#[allow(clippy::type_complexity, reason = "it is the type of the hook")]
+fn operator_of(value: &Value) -> Option<fn(&mut Vm, BinaryOp, &Value, &Value) -> Res<Option<Value>>> {
+    crate::ClassHooks::of(value.as_object()?.class()).operate
+}
+
 impl Vm {
     /// The operands are not references, and the caller keeps them alive.
     #[inline]
@@ -145,6 +150,12 @@ impl Vm {
     #[inline(never)]
     fn binary_slowly(&mut self, op: BinaryOp, a: &Value, b: &Value) -> Res {
         use BinaryOp::*;
+        if let Add | Sub | Mul | Div | Mod | Pow = op
+            && let Some(operate) = operator_of(a).or_else(|| operator_of(b))
+            && let Some(result) = operate(self, op, a, b)?
+        {
+            return Ok(result);
+        }
         Ok(match (op, a.view(), b.view()) {
             (Equal, ..) => self.loose_equals(a, b)?.into(),
             (NotEqual, ..) => (!self.loose_equals(a, b)?).into(),
@@ -268,6 +279,7 @@ impl Vm {
             View::Str(_) => self
                 .deprecate("Decrement on non-numeric string has no effect and is deprecated")
                 .map(|()| value.clone()),
+            _ if operator_of(value).is_some() => self.binary(op, value, &1.into()),
             _ => Err(self.type_error(format_args!("Cannot {verb} {}", value.type_name()))),
         }
     }

@@ -56,6 +56,10 @@ const fn haval<const BITS: u32, const PASSES: usize>(name: &'static str) -> Algo
     Algorithm { name, block_size: 128, start: |_| Box::new(Haval::new(BITS, PASSES)) }
 }
 
+const fn tiger<const SIZE: usize, const PASSES: usize>(name: &'static str) -> Algorithm {
+    Algorithm { name, block_size: 64, start: |_| Box::new(crate::tiger::Tiger::new(SIZE, PASSES)) }
+}
+
 pub static ALGORITHMS: &[Algorithm] = &[
     digest::<md2::Md2, 16>("md2", 16),
     digest::<md4::Md4, 16>("md4", 64),
@@ -76,9 +80,12 @@ pub static ALGORITHMS: &[Algorithm] = &[
     digest::<ripemd::Ripemd256, 32>("ripemd256", 64),
     digest::<ripemd::Ripemd320, 40>("ripemd320", 64),
     digest::<whirlpool::Whirlpool, 64>("whirlpool", 64),
-    digest::<tiger::Tiger, 16>("tiger128,3", 64),
-    digest::<tiger::Tiger, 20>("tiger160,3", 64),
-    digest::<tiger::Tiger, 24>("tiger192,3", 64),
+    tiger::<16, 3>("tiger128,3"),
+    tiger::<20, 3>("tiger160,3"),
+    tiger::<24, 3>("tiger192,3"),
+    tiger::<16, 4>("tiger128,4"),
+    tiger::<20, 4>("tiger160,4"),
+    tiger::<24, 4>("tiger192,4"),
     digest::<gost94::Gost94Test, 32>("gost", 32),
     digest::<gost94::Gost94CryptoPro, 32>("gost-crypto", 32),
     checksum("adler32", |_| Box::new(adler2::Adler32::new())),

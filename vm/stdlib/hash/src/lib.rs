@@ -3,9 +3,11 @@
 mod algorithms;
 mod checksums;
 mod context;
+mod files;
 mod haval;
 mod keyed;
 mod standard;
+mod tiger;
 
 use algorithms::{ALGORITHMS, Algorithm};
 use hathi_runtime::prelude::*;

@@ -29,6 +29,14 @@ fn sha1(data: &[u8], is_binary: bool) -> Str {
     present(&sha1::Sha1::digest(data), is_binary)
 }
 
+#[php("md5_file(string $filename, bool $binary = false): string|false")]
+#[php("sha1_file(string $filename, bool $binary = false): string|false")]
+fn digest_file(vm: &mut Vm, call: &Call, path: &[u8], is_binary: bool) -> Res<OrFalse<Str>> {
+    let name: &[u8] = if call.function.name.key == "md5_file" { b"md5" } else { b"sha1" };
+    let mut hasher = crate::algorithms::Algorithm::named(vm, name)?.start();
+    crate::files::digest_of(vm, 1, path, &mut *hasher, is_binary)
+}
+
 #[php("crc32(string $string): int", pure)]
 fn crc32(data: &[u8]) -> u32 {
     static TABLE: crc::Crc<u32, crc::Table<16>> = crc::Crc::<u32, crc::Table<16>>::new(&crc::CRC_32_ISO_HDLC);

@@ -127,6 +127,12 @@ pub fn default_name(vm: &mut Vm) -> Str {
     if internal.is_empty() { charset.get_or_insert_with(|| Str::new("UTF-8")).clone() } else { internal.clone() }
 }
 
+/// `input_encoding` or the like, else `default_charset`, else UTF-8.
+pub fn general_name(vm: &Vm, setting: &str) -> Str {
+    let mut names = [setting, "default_charset"].into_iter().filter_map(|setting| vm.ini(setting));
+    names.find(|name| !name.is_empty()).unwrap_or_else(|| Str::new("UTF-8"))
+}
+
 php_ini!("default_charset" = Some("UTF-8"), |vm, value| {
     let is_valid = !value.iter().any(|byte| b"\0\r\n".contains(byte));
     if is_valid {

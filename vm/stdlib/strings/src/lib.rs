@@ -6,7 +6,7 @@ pub mod compare;
 pub mod csv;
 mod ctype;
 pub mod encode;
-mod entity;
+pub mod entity;
 pub mod escape;
 pub mod html;
 pub mod layout;

@@ -41,11 +41,8 @@ pub fn strip(text: &[u8], allowed: &[u8], spaced_tags: bool) -> Str {
         let is_less_than = || !spaced_tags && text.get(at + 1).is_some_and(|&next| is_space(next));
         match (state, byte) {
             (_, 0) => {}
-            (State::Comment, _) => {
-                if byte == b'>' && quote.is_none() && follows(b"--") {
-                    state = State::Text;
-                }
-            }
+            (State::Comment, b'>') if quote.is_none() && follows(b"--") => state = State::Text,
+            (State::Comment, _) => {}
             (_, b'>') if nesting > 0 => nesting -= 1,
             (_, b'<' | b'>') if quote.is_some() => {}
             (State::Text, b'<') if !is_less_than() => {

@@ -6,11 +6,7 @@ fn is_header_safe(_: &mut Vm, value: &[u8]) -> Res<bool> {
     Ok(!value.iter().any(|byte| b"\0\r\n".contains(byte)))
 }
 
-php_ini!("default_charset" = Some("UTF-8"), is_header_safe);
 php_ini!("default_mimetype" = Some("text/html"), is_header_safe);
 php_ini!("display_startup_errors" = Some("1"));
 php_ini!("ignore_user_abort" = Some("0"));
 php_ini!("implicit_flush" = Some("1"));
-php_ini!("input_encoding" = None);
-php_ini!("internal_encoding" = None);
-php_ini!("output_encoding" = None);
