@@ -217,7 +217,7 @@ impl Class {
             && let Some(&own) = scope.properties.get(name)
             && own.modifiers.is_private()
             && own.class == scope
-            && !own.modifiers.is_static()
+            && (!own.modifiers.is_static() || property.modifiers.is_static())
         {
             return Lookup::Found(own);
         }

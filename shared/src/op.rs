@@ -289,7 +289,7 @@ pub enum Op {
     /// Throws, since a function with a return type ran off its end.
     MissingReturn,
     /// No other temporary is live. In a function that returns by reference, a `Temp` may be a reference; any other
-    /// value gives PHP's notice, unless the function is a generator or `void`.
+    /// value gives PHP's notice, unless the function is a generator.
     Return {
         value: Operand,
     },

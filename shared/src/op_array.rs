@@ -16,7 +16,7 @@ pub struct OpArray {
     pub attributes: Vec<Attribute>,
     pub source: Source,
 
-    /// Empty for an abstract method.
+    /// Empty for a built-in.
     pub ops: Vec<Op>,
     /// The line of each op.
     pub lines: Vec<u32>,

@@ -81,6 +81,8 @@ pub struct Body {
     pub captures: Vec<Capture>,
     pub statics: Vec<StaticVariable>,
     pub flags: CodeFlags,
+    /// It is inside a constant expression, which may not look into objects.
+    pub is_constant: bool,
     /// `$this` needs no check.
     pub has_this: bool,
     /// The type that `return` checks.
@@ -207,11 +209,5 @@ impl Compiler<'_> {
         if let Some(temp) = temp {
             self.emit(Op::Free { temp });
         }
-    }
-
-    /// Drops a value. A variable is still read, for its warning.
-    pub fn discard(&mut self, value: Value) {
-        let value = self.snapshot(value);
-        self.free(value.temp());
     }
 }

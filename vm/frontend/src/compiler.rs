@@ -146,8 +146,14 @@ impl<'c> Compiler<'c> {
 
     /// A declaration that starts at `start` and ends with `span`.
     pub fn source_of(&self, start: u32, span: Span, doc_comment: Option<&Comment>) -> Source {
-        let doc_comment = doc_comment.map(|comment| self.name(comment.text));
+        let is_doc = |comment: &&Comment| comment.text.as_bytes().get(3).is_some_and(u8::is_ascii_whitespace);
+        let doc_comment = doc_comment.filter(is_doc).map(|comment| self.name(comment.text));
         Source { file: self.file, line: self.source.line(start), end_line: self.source.last_line(span), doc_comment }
+    }
+
+    /// A doc comment between the modifiers and the name of a declaration.
+    pub fn doc_comment_within(&self, start: u32, name: u32) -> Option<&'c Comment<'c>> {
+        self.doc_comment_before(name).filter(|comment| comment.span.start >= start)
     }
 
     /// The doc comment of a closure, hook or anonymous class, which the parser leaves unattached.

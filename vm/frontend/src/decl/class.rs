@@ -172,7 +172,11 @@ impl Compiler<'_> {
             self.fail(format!("Cannot use {given} as value for class constant {class}::{name} of type {ty}"));
         }
         let attributes = self.attributes(&written.attributes, Target::CLASS_CONSTANT);
-        let source = self.source_of(written.name.span.start, span, written.doc_comment.as_ref());
+        let source = self.source_of(
+            written.name.span.start,
+            span,
+            written.doc_comment.as_ref().or_else(|| self.doc_comment_within(span.start, written.name.span.start)),
+        );
         let modifiers = member_modifiers(&written.modifiers);
         self.edit_class(|class| {
             // An attribute may deprecate it, and an array would be copied into every user.

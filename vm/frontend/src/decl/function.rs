@@ -228,7 +228,11 @@ impl Compiler<'_> {
 
     fn function_body(&mut self, definition: &Definition, params: &[Param], return_type: Option<&Type>) {
         let outline = match definition.code {
-            Code::Abstract => return,
+            Code::Abstract => {
+                // Reflection and `__callStatic` can reach it, and then this throws.
+                self.start_body(Outline::default());
+                return self.emit(Op::MissingReturn);
+            }
             Code::Block(statements) => Outline::of_statements(statements),
             Code::Returned(expr) | Code::Stored(expr, _) => Outline::of_expression(expr),
         };

@@ -5,19 +5,39 @@ use crate::compiler::Compiler;
 use crate::scan::{Outline, creates_objects};
 use crate::syntax::bare;
 use crate::{fold, print};
-use hathi_shared::{CodeFlags, CodeKind, Initializer, Literal, Type, TypeMask};
+use hathi_shared::{ClassRef, CodeFlags, CodeKind, Initializer, Literal, Op, Operand, Type, TypeMask};
 use php_ast::{Expr, ExprKind};
 
 impl Compiler<'_> {
     pub fn initializer(&mut self, expr: &Expr) -> Initializer {
         let (outer, line) = (std::mem::take(&mut self.body), self.line);
         self.start_body(Outline::default());
+        self.body.is_constant = true;
         let initializer = match self.expr(expr) {
             Value::Known(literal) if self.body.ops.len() == 1 => Initializer::Literal(literal),
             value => self.initializer_code(expr, value),
         };
         (self.body, self.line) = (outer, line);
         initializer
+    }
+
+    /// Throws if an operand of a constant expression is an object, other than one of the `allowed` class.
+    pub fn refuse_object(&mut self, operand: Value, allowed: Option<&str>, message: &str) -> Value {
+        let Some(temp) = operand.temp().filter(|_| self.body.is_constant) else { return operand };
+        let (base, fine) = (self.top(), self.label());
+        if let Some(allowed) = allowed {
+            let class = ClassRef::Named(self.symbol(allowed));
+            let is_allowed = self.produce(base, |dst| Op::InstanceOf { dst, value: Operand::Var(temp), class });
+            self.branch_on(is_allowed, true, fine);
+            self.set_top(base);
+        }
+        let is_object = self.call_builtin("is_object", true, [temp], |_, temp| Value::Var(temp));
+        self.branch_on(is_object, false, fine);
+        self.set_top(base);
+        self.throw_error(message);
+        self.bind(fine);
+        self.set_top(base);
+        operand
     }
 
     fn initializer_code(&mut self, expr: &Expr, value: Value) -> Initializer {

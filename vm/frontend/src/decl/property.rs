@@ -37,10 +37,10 @@ impl Compiler<'_> {
                 }
             }
         }
+        let attributes = self.attributes(&decl.attributes, Target::PROPERTY);
         self.property = outer;
         let source = self.source_of(decl.name.span.start, span, decl.doc_comment.as_ref());
         let property = plain_property(name, self.property_modifiers(&decl.modifiers), ty, source);
-        let attributes = self.attributes(&decl.attributes, Target::PROPERTY);
         self.add_property(PropertyDecl { default, attributes, ..property }, &decl.hooks);
     }
 

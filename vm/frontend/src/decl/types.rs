@@ -47,6 +47,7 @@ impl Compiler<'_> {
 
     fn relative_class(&self, class: ClassRef, written: php_ast::Span) -> Symbol {
         self.known_class_name(class)
+            .filter(|name| !name.contains(&0))
             .map_or_else(|| self.symbol(self.source.slice(written)), |name| self.arena.symbol(name))
     }
 

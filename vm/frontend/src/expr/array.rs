@@ -51,6 +51,10 @@ impl Compiler<'_> {
             let key = element.key.as_ref().map(|key| self.expr(key));
             let value =
                 if element.is_by_ref() { self.reference_or_value(element.value()) } else { self.expr(element.value()) };
+            let value = match element.is_spread() {
+                true => self.refuse_object(value, None, "Only arrays can be unpacked in constant expression"),
+                false => value,
+            };
             if let (Some(Value::Known(Literal::Array(_))), Value::Known(_)) = (&key, &value)
                 && head.as_ref().is_some_and(Head::is_literal)
                 && elements.last().is_some_and(|last| std::ptr::eq(last, element))

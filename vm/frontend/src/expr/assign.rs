@@ -2,7 +2,7 @@
 
 use crate::body::Value;
 use crate::compiler::Compiler;
-use crate::syntax::{bare, binds_reference, descend};
+use crate::syntax::{bare, binds_reference, descend, is_referable};
 use hathi_shared::{Base, BinaryOp, FetchMode, Literal, Op, Operand, Place, Reg, Step};
 use php_ast::{ArrayElement, ArrayElementKind, AssignExpr, AssignOp, Expr, ExprKind};
 
@@ -32,6 +32,24 @@ impl Compiler<'_> {
             None => Op::Assign { dst, place, value },
         });
         Value::of(dst)
+    }
+
+    /// Does an assignment that binds a reference to a variable, and gives that reference.
+    pub fn bound_reference(&mut self, assign: &AssignExpr) -> Option<Value> {
+        if !(assign.by_ref || binds_reference(assign.target)) || !is_referable(assign.value) {
+            return None;
+        }
+        if let ExprKind::Array(pattern) = &assign.target.kind {
+            let source = self.reference_or_value(assign.value);
+            self.destructure(pattern, source.temp()?);
+            return Some(source);
+        }
+        let dst = self.temp();
+        let place = self.place(assign.target);
+        let source = self.reference_or_value(assign.value).temp()?;
+        self.emit(Op::MakeRef { dst, place: Place::var(source) });
+        self.emit(Op::BindRef { dst: None, place, source });
+        Some(Value::Temp(self.claim(dst)))
     }
 
     /// The right side of an assignment. In `$a[0] = $a`, it is read before the array changes.

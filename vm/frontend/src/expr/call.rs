@@ -5,7 +5,7 @@ use crate::body::Value;
 use crate::compiler::Compiler;
 use crate::names::{Resolved, SymbolKind};
 use crate::print;
-use crate::syntax::{bare, descend, is_call, is_local, is_referable, is_word, variable_name};
+use crate::syntax::{bare, binds_reference, descend, is_call, is_local, is_referable, is_word, variable_name};
 use hathi_shared::{Argument, ArgumentKind, CallResult, CodeFlags, HookKind, Literal, MethodName, Name, Op, Reg};
 use php_ast::{Arg, CallableCreateKind, Expr, ExprKind, NameKind, NewExpr};
 
@@ -30,7 +30,13 @@ impl Compiler<'_> {
                 ExprKind::FunctionCall(call) if self.is_assert(call.name) => {
                     return self.assertion(call.name, &call.args, is_used);
                 }
-                ExprKind::FunctionCall(call) => (self.init_function(call.name), &call.args),
+                ExprKind::FunctionCall(call) => {
+                    let started = self.init_function(call.name);
+                    if !matches!(call.name.kind, ExprKind::Name(_)) {
+                        self.at(self.source.token_at(call.name.span.end).span);
+                    }
+                    (started, &call.args)
+                }
                 ExprKind::MethodCall(call) => (self.init_method(call.object, call.method, false, chain), &call.args),
                 ExprKind::NullsafeMethodCall(call) => {
                     (self.init_method(call.object, call.method, true, chain), &call.args)
@@ -154,7 +160,7 @@ impl Compiler<'_> {
             _ if arg.is_spread() => ArgumentKind::Spread,
             _ if is_referable(value) => ArgumentKind::Variable,
             _ if is_call(value) => ArgumentKind::Result,
-            ExprKind::Assign(assign) if assign.by_ref => ArgumentKind::Result,
+            ExprKind::Assign(assign) if assign.by_ref || binds_reference(assign.target) => ArgumentKind::Result,
             ExprKind::New(_) | ExprKind::Yield(_) | ExprKind::Include(..) | ExprKind::Eval(_) => ArgumentKind::Result,
             _ => ArgumentKind::Value,
         };
@@ -201,6 +207,15 @@ impl Compiler<'_> {
         let arguments = self.arguments(&new.args, call);
         self.line = line;
         self.end_call(call, arguments, CallResult::Object, is_used)
+    }
+
+    pub fn throw_error(&mut self, message: &str) {
+        let call = self.top();
+        self.init(call, Op::New { call, class: hathi_shared::ClassRef::Named(self.symbol("Error")) });
+        self.settle(call.plus(2), Value::string(self.name(message)));
+        let error = self.end_call(call, vec![POSITIONAL_VALUE], CallResult::Object, true);
+        let value = self.operand(error);
+        self.emit(Op::Throw { value });
     }
 
     fn init_callable(&mut self, callable: &CallableCreateKind) -> Reg {

@@ -44,7 +44,7 @@ impl Compiler<'_> {
     pub fn effect(&mut self, expr: &Expr) {
         let base = self.top();
         let value = self.evaluate(expr, false);
-        self.discard(value);
+        self.free(value.temp());
         self.set_top(base);
     }
 
@@ -184,6 +184,12 @@ impl Compiler<'_> {
         let (left, right) = (self.expr(binary.left), self.expr(binary.right));
         match binary.op {
             Written::Greater | Written::GreaterOrEqual => self.combine(base, op, right, left),
+            // PHP puts a literal factor second, which shows in the error about an array.
+            Written::Mul
+                if matches!((&left, &right), (Value::Known(Literal::Array(_)), Value::Var(_) | Value::Temp(_))) =>
+            {
+                self.combine(base, op, right, left)
+            }
             _ => self.combine(base, op, left, right),
         }
     }

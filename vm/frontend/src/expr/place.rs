@@ -10,6 +10,8 @@ use hathi_shared::{
 };
 use php_ast::{Expr, ExprKind};
 
+const ONLY_ENUMS: &str = "Fetching properties on non-enums in constant expressions is not allowed";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
     Read,
@@ -108,17 +110,30 @@ impl Compiler<'_> {
                 if let (Some("GLOBALS"), Some(name)) = (variable_name(access.array), access.index) {
                     return Base::Global(self.member_name(name));
                 }
-                let base = self.walk(access.array, intent, chain, steps);
+                let base = match self.body.is_constant {
+                    true => self.constant_base(
+                        access.array,
+                        intent,
+                        chain,
+                        None,
+                        "Cannot use [] on objects in constant expression",
+                    ),
+                    false => self.walk(access.array, intent, chain, steps),
+                };
                 let step = access.index.map_or(Step::Append, |key| Step::Dim(self.expr_operand(key)));
                 steps.push(step);
                 base
             }
             ExprKind::PropertyAccess(access) => {
-                let base = self.walk(access.object, intent, chain, steps);
+                let base = match self.body.is_constant {
+                    true => self.constant_base(access.object, intent, chain, Some("UnitEnum"), ONLY_ENUMS),
+                    false => self.walk(access.object, intent, chain, steps),
+                };
                 self.property_step(base, access.property, steps)
             }
             ExprKind::NullsafePropertyAccess(access) => {
                 let object = self.unless_null(access.object, intent, chain);
+                let object = self.refuse_object(object, Some("UnitEnum"), ONLY_ENUMS);
                 let base = Base::Operand(self.operand(object));
                 self.property_step(base, access.property, steps)
             }
@@ -137,6 +152,19 @@ impl Compiler<'_> {
                 Base::Operand(self.operand(value))
             }
         })
+    }
+
+    fn constant_base(
+        &mut self,
+        base: &Expr,
+        intent: Intent,
+        chain: &mut Chain,
+        allowed: Option<&str>,
+        refusal: &str,
+    ) -> Base {
+        let value = self.link(base, intent, chain);
+        let value = self.refuse_object(value, allowed, refusal);
+        Base::Operand(self.operand(value))
     }
 
     fn property_step(&mut self, base: Base, name: &Expr, steps: &mut Vec<Step>) -> Base {
@@ -205,6 +233,11 @@ impl Compiler<'_> {
         let base = self.top();
         if is_call(expr) {
             return self.whole_call(expr, CallResult::Reference, true);
+        }
+        if let ExprKind::Assign(assign) = &bare(expr).kind
+            && let Some(reference) = self.bound_reference(assign)
+        {
+            return reference;
         }
         if !is_referable(expr) {
             return self.expr(expr);

@@ -2,7 +2,7 @@
 
 use super::Printer;
 use crate::names::{SymbolKind, class_keyword};
-use crate::syntax::{bare, descend};
+use crate::syntax::{bare, descend, is_word as is_word_expr};
 use php_ast::{
     Arg, ArrayElement, AssignOp, BinaryOp, CallableCreateKind, CastKind, Expr, ExprKind, IncludeKind, Name, NameKind,
     StringPart, UnaryPostfixOp, UnaryPrefixOp,
@@ -134,6 +134,7 @@ impl Printer<'_> {
                     this
                 }),
             },
+            ExprKind::ArrowFunction(_) => self.group(context > 100, |this| this.compound(expr)),
             _ => self.compound(expr),
         }
     }
@@ -195,6 +196,7 @@ impl Printer<'_> {
 
     fn callee(&mut self, callee: &Expr) -> &mut Self {
         match &callee.kind {
+            ExprKind::Name(_) if is_word_expr(callee, "clone") => self.put("\\clone"),
             ExprKind::Name(name) => self.name(name, SymbolKind::Function),
             _ => {
                 let is_function = matches!(bare(callee).kind, ExprKind::Closure(_) | ExprKind::ArrowFunction(_));
@@ -207,7 +209,8 @@ impl Printer<'_> {
         let text = name.join_parts();
         match (self.namespace.filter(|_| class_keyword(text.as_bytes()).is_none()), name.kind()) {
             (Some(namespace), _) => {
-                self.put_if(kind != SymbolKind::Constant, "\\").put(namespace.resolve(kind, name).name)
+                let resolved = namespace.resolve(kind, name);
+                self.put_if(kind != SymbolKind::Constant && resolved.fallback.is_none(), "\\").put(resolved.name)
             }
             (None, NameKind::FullyQualified) => self.put("\\").put(&*text),
             (None, NameKind::Relative) => self.put("namespace\\").put(&*text),

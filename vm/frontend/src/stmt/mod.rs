@@ -180,7 +180,9 @@ impl Compiler<'_> {
 
     fn constant_declaration(&mut self, item: &ConstItem) {
         let (base, line) = (self.top(), self.at(item.name.span));
+        self.body.is_constant = true;
         let value = self.expr_operand(&item.value);
+        self.body.is_constant = false;
         self.line = line;
         if keyword_constant(item.name.or_error()).is_some() {
             self.fail(format!("Cannot redeclare constant '{}'", item.name));

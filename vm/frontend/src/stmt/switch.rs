@@ -44,6 +44,7 @@ impl Compiler<'_> {
     pub fn match_expression(&mut self, parts: &MatchExpr) -> Value {
         let base = self.top();
         let subject = self.expr(parts.subject);
+        let subject = self.snapshot(subject);
         let (unhandled, end, line) = (self.label(), self.label(), self.line);
         let bodies: Vec<_> = parts.arms.iter().map(|_| self.label()).collect();
         let default = parts.arms.iter().position(|arm| arm.conditions.is_none());

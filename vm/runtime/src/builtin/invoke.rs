@@ -99,7 +99,7 @@ impl Vm {
     ) -> Res<()> {
         let code = function.code;
         if code.flags.contains(CodeFlags::DEPRECATED) {
-            self.deprecate_function(function)?;
+            self.deprecate_function(function, None)?;
         }
         let passed = arguments.len() - usize::from(has_named);
         let (least, most) =

@@ -47,7 +47,7 @@ fn try_from(vm: &mut Vm, call: &Call, value: &Value) -> Res {
             }
         }
     }
-    Ok(Value::NULL)
+    vm.check_distinct_cases(class).map(|()| Value::NULL)
 }
 
 #[php("public static Enum::from(int|string $value): static")]
@@ -59,4 +59,30 @@ fn from(vm: &mut Vm, call: &Call, value: &Value) -> Res {
     shown.map_or(Ok(case), |shown| {
         Err(vm.throw("ValueError", format_args!("{shown} is not a valid backing value for enum {class}")))
     })
+}
+
+/// The enums whose cases are known to differ, or are being checked.
+#[derive(Default)]
+struct Checked(foldhash::HashSet<usize>);
+
+impl Vm {
+    pub(crate) fn check_distinct_cases(&mut self, class: &'static Class) -> Res<()> {
+        let address = crate::image::address(class);
+        if class.decl.backing.is_none() || !self.local::<Checked>().0.insert(address) {
+            return Ok(());
+        }
+        let mut names = Array::new();
+        let mut cases = class.decl.constants.iter().filter(|constant| constant.is_case);
+        let result =
+            cases.try_for_each(|case| {
+                let Some(value) = &case.value else { return Ok(()) };
+                let value = self.evaluate(value, Some(class))?;
+                match Key::of_value(&value).and_then(|key| names.slot(key).replace(case.name.into()).into_str()) {
+                    Some(earlier) => Err(self
+                        .error(format_args!("Duplicate value in enum {class} for cases {earlier} and {}", case.name))),
+                    None => Ok(()),
+                }
+            });
+        result.inspect_err(|_| _ = self.local::<Checked>().0.remove(&address))
+    }
 }

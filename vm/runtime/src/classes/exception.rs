@@ -50,6 +50,17 @@ fn get(exception: &Object, index: usize) -> Value {
     Some(exception.slots()[index].plain().clone()).filter(|value| !value.is_undef()).unwrap_or_default()
 }
 
+/// Writes a property that a subclass may have given hooks.
+fn set(vm: &mut Vm, exception: &Object, index: usize, value: Value) -> Res<()> {
+    let property = exception.class().slots[index];
+    if property.has_hooks() {
+        vm.write_property(exception, &property.name.into(), value, Access::from_scope(Some(property.class)))?;
+    } else {
+        exception.set_slot(index, value);
+    }
+    Ok(())
+}
+
 #[php("private Exception::__clone(): void")]
 #[php("private Error::__clone(): void")]
 fn refuse_clone(vm: &mut Vm) -> Res<()> {
@@ -58,14 +69,16 @@ fn refuse_clone(vm: &mut Vm) -> Res<()> {
 
 #[php("public Exception::__construct(string $message = \"\", int $code = 0, ?Throwable $previous = null)")]
 #[php("public Error::__construct(string $message = \"\", int $code = 0, ?Throwable $previous = null)")]
-fn construct(call: &Call, this: &Object, message: &Str, code: i64, previous: Option<&Object>) {
+fn construct(vm: &mut Vm, call: &Call, message: &Str, code: i64, previous: Option<&Object>) -> Res<()> {
+    let this = call.this_object();
     if call.arguments.first().is_some_and(|passed| !passed.is_undef()) {
-        this.set_slot(slot::MESSAGE, message);
+        set(vm, this, slot::MESSAGE, message.into())?;
     }
     if code != 0 {
-        this.set_slot(slot::CODE, code);
+        set(vm, this, slot::CODE, code.into())?;
     }
     previous.inspect(|&previous| this.set_slot(slot::PREVIOUS, previous));
+    Ok(())
 }
 
 #[php("public Exception::__wakeup()")]
@@ -161,19 +174,19 @@ fn to_string(vm: &mut Vm, this: &Object) -> Res<Str> {
      ?string $filename = null, ?int $line = null, ?Throwable $previous = null)"
 )]
 fn construct_error(
+    vm: &mut Vm,
     call: &Call,
     message: &Str,
     code: i64,
     severity: i64,
     file: Option<&Str>,
     line: Option<i64>,
-    previous: Option<&Object>,
-) {
+) -> Res<()> {
     let this = call.this_object();
-    construct(call, this, message, code, previous);
-    this.set_slot(SEVERITY, severity);
-    file.inspect(|&file| this.set_slot(slot::FILE, file));
-    line.or(file.map(|_| 0)).inspect(|&line| this.set_slot(slot::LINE, line));
+    construct(vm, call, message, code, call.argument(5).as_object())?;
+    set(vm, this, SEVERITY, severity.into())?;
+    file.map_or(Ok(()), |file| set(vm, this, slot::FILE, file.into()))?;
+    line.or(file.map(|_| 0)).map_or(Ok(()), |line| set(vm, this, slot::LINE, line.into()))
 }
 
 #[php("final public ErrorException::getSeverity(): int")]

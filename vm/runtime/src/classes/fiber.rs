@@ -221,6 +221,28 @@ pub(crate) fn abandon(vm: &mut Vm, object: &Object) {
     }
 }
 
+#[derive(Default)]
+struct Garbage(Option<Object>);
+
+static DESTRUCT_GARBAGE: Builtin = Builtin {
+    signature: "gc_destructor_fiber()",
+    run: |vm, _| vm.local::<Garbage>().0.take().map_or(Ok(()), |object| vm.destruct(&object)).map(Value::from),
+    ..BOTTOM
+};
+
+/// Runs a destructor for the collector in a fiber of its own, so that suspending it does not hold the collector up.
+pub(crate) fn destruct_apart(vm: &mut Vm, object: Object) -> Res<()> {
+    let callback = Callable::of(vm.image.function_of(&DESTRUCT_GARBAGE));
+    let fiber = vm.new_native("Fiber", Fiber::default())?;
+    fiber.state::<Fiber>().callback.replace(Some((Value::NULL, callback)));
+    vm.local::<Garbage>().0 = Some(object);
+    let result = launch(vm, &fiber, Array::new());
+    if fiber.peek().refcount() == 1 {
+        vm.destruct(&fiber)?;
+    }
+    result.map(drop)
+}
+
 pub(crate) fn is_bottom(vm: &Vm, frame: FrameRef) -> bool {
     frame.is_builtin() && frame.function().name.key == "fiber" && frame.function() == vm.image.function_of(&BOTTOM)
 }
@@ -288,6 +310,10 @@ fn construct(vm: &mut Vm, this: &Object, callback: &Value) -> Res<()> {
 #[php("public Fiber::start(mixed ...$args): mixed", named)]
 fn start(vm: &mut Vm, call: &Call, this: &Object) -> Res {
     check_may_switch(vm)?;
+    launch(vm, this, call.arguments_from(0))
+}
+
+fn launch(vm: &mut Vm, this: &Object, arguments: Array) -> Res {
     let fiber = this.state::<Fiber>();
     if fiber.status.get() != Status::Fresh {
         return Err(refuse(vm, "Cannot start a fiber that has already been started"));
@@ -308,7 +334,7 @@ fn start(vm: &mut Vm, call: &Call, this: &Object) -> Res {
         fiber.run(vm, arguments)
     })));
     this.set_flags(this.flags() | ObjectFlags::DESTRUCTS);
-    fiber.switch_to(vm, Ok(call.arguments_from(0).into()))
+    fiber.switch_to(vm, Ok(arguments.into()))
 }
 
 fn suspended<'a>(vm: &mut Vm, this: &'a Object) -> Res<&'a Fiber> {
@@ -353,8 +379,8 @@ fn is_suspended(this: &Object) -> bool {
 }
 
 #[php("public Fiber::isRunning(): bool")]
-fn is_running(vm: &mut Vm, this: &Object) -> bool {
-    vm.lifecycle.fiber == Some(this.id())
+fn is_running(this: &Object) -> bool {
+    this.state::<Fiber>().status.get() == Status::Running
 }
 
 #[php("public Fiber::isTerminated(): bool")]

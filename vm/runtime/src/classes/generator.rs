@@ -182,6 +182,7 @@ impl NativeState for Generator {
 impl Drop for Generator {
     fn drop(&mut self) {
         self.release_registers();
+        drop(self.frame.reg(Reg::CALLEE).take());
         // SAFETY: `create` made the block with this size, and nothing refers to it any more.
         unsafe {
             let (block, size) = (std::ptr::from_mut(head_of(self.frame)), block_size(self.function()));
@@ -210,7 +211,7 @@ impl Generator {
         self.status.get() == Status::Running
     }
 
-    /// The closure that made it, until it finishes.
+    /// The closure that made it.
     pub fn closure(&self) -> Option<Object> {
         self.frame.callee().as_object().cloned()
     }
@@ -221,7 +222,7 @@ impl Generator {
 
     fn release_registers(&self) {
         let registers = Reg::ARGUMENTS.0..self.function().code.registers;
-        registers.chain([Reg::THIS.0, Reg::CALLEE.0]).for_each(|reg| drop(self.frame.reg(Reg(reg)).take()));
+        registers.chain([Reg::THIS.0]).for_each(|reg| drop(self.frame.reg(Reg(reg)).take()));
     }
 
     /// Its frame has returned `result`, or has unwound if that is `Undef`.
@@ -229,8 +230,6 @@ impl Generator {
         self.status.set(Status::Finished);
         self.result.replace(result);
         self.release_registers();
-        let head = head_of(self.frame);
-        drop((head.value.replace(Value::NULL), head.key.replace(Value::NULL)));
     }
 
     fn set_delegate(&self, delegate: Option<Delegate>) {
@@ -376,10 +375,12 @@ impl Generator {
             Delegate::Generator(inner) => {
                 let result = state(&inner).result.borrow().clone();
                 if result.is_undef() {
-                    return Err(vm.throw(
-                        "ClosedGeneratorException",
-                        "Generator yielded from aborted, no return value available",
-                    ));
+                    self.frame.head().prev = caller;
+                    let outer = std::mem::replace(&mut vm.frame, self.frame.as_ptr());
+                    let unwind = vm
+                        .throw("ClosedGeneratorException", "Generator yielded from aborted, no return value available");
+                    vm.frame = outer;
+                    return Err(unwind);
                 }
                 self.deliver(result);
                 return Ok(false);
@@ -402,15 +403,24 @@ impl Generator {
     fn settle(&self, vm: &mut Vm) -> Res<()> {
         match self.status.get() {
             Status::Fresh => self.advance(vm, Ok(())),
-            Status::Suspended
-                if self.is_delegating.get()
-                    && !self.leaf().has_value()
-                    && self.leaf().status.get() != Status::Running =>
-            {
-                self.advance_chain(vm, Ok(()), true)
-            }
+            Status::Suspended if self.is_delegating.get() => self.settle_chain(vm),
             _ => Ok(()),
         }
+    }
+
+    /// Where somebody else has finished the generator that it delegates to, that one's last value stays current.
+    fn settle_chain(&self, vm: &mut Vm) -> Res<()> {
+        let leaf = self.leaf();
+        if leaf.has_value() || leaf.is_running() {
+            return Ok(());
+        }
+        if let Some(Delegate::Generator(inner)) = &*leaf.delegate.borrow()
+            && !state(inner).result.borrow().is_undef()
+        {
+            head_of(leaf.frame).value = head_of(state(inner).frame).value.clone();
+            return Ok(());
+        }
+        self.advance_chain(vm, Ok(()), true)
     }
 
     pub fn rewind(&self, vm: &mut Vm) -> Res<()> {
@@ -430,12 +440,12 @@ impl Generator {
     /// A reference if it yields by reference.
     #[inline]
     pub fn current(&self, vm: &mut Vm) -> Res {
-        self.settle(vm).map(|()| head_of(self.leaf().frame).value.clone())
+        self.settle(vm).map(|()| (!self.is_finished()).then(|| &head_of(self.leaf().frame).value).into())
     }
 
     #[inline]
     pub fn key(&self, vm: &mut Vm) -> Res {
-        self.settle(vm).map(|()| head_of(self.leaf().frame).key.clone())
+        self.settle(vm).map(|()| (!self.is_finished()).then(|| &head_of(self.leaf().frame).key).into())
     }
 
     #[inline]
@@ -513,6 +523,8 @@ fn get_return(vm: &mut Vm, this: &Object) -> Res {
 #[php("public Generator::__debugInfo(): array")]
 fn debug_info(this: &Object) -> Array {
     let function = state(this).function();
-    let name = if function.is_closure() { function.name.to_string() } else { function.to_string() };
+    let class = function.scope.filter(|_| !function.is_closure());
+    let name =
+        class.map_or(function.name.name.into(), |class| Str::concat(&[&class.name.name, b"::", &function.name.name]));
     Array::from_pairs([("function", name)])
 }

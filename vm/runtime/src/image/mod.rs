@@ -127,6 +127,12 @@ impl Image {
                 LiteralKey::Str(name) => array.set(Key::Str(&name.into()), self.literal(value)),
             }
         }
+        // A map that began as a list with gaps has holes, which a shape must not have.
+        if array.kind() == layout::ArrayKind::Map && array.end() != array.len() {
+            let mut dense = Array::map_with_capacity(array.len());
+            array.iter().for_each(|(key, value)| dense.set(key, value));
+            return dense;
+        }
         array
     }
 

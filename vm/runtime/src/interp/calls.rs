@@ -257,11 +257,9 @@ fn spread(vm: &mut Vm, bound: &mut Bound, function: Option<&'static Function>, m
     }
     let source = source.into_plain();
     let Some(object) = source.as_object().filter(|_| source.is_iterable()) else {
-        let class = if source.as_object().is_some() { "TypeError" } else { "Error" };
-        return Err(vm.throw(
-            class,
-            format_args!("Only arrays and Traversables can be unpacked, {} given", source.given_name()),
-        ));
+        return Err(
+            vm.type_error(format_args!("Only arrays and Traversables can be unpacked, {} given", source.given_name()))
+        );
     };
     let (iterator, mut has_started) = (ObjectIterator::of(vm, object)?, false);
     while let Some((key, mut value)) = iterator.step(vm, std::mem::replace(&mut has_started, true), true)? {

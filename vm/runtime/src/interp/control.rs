@@ -5,7 +5,7 @@ use crate::classes::generator;
 use crate::vm::FrameRef;
 use crate::{Level, Res, Tag, Value, Vm};
 use hathi_shared::abi::FrameFlags;
-use hathi_shared::{CodeFlags, Instr, Op, Operand, Reg, TypeMask};
+use hathi_shared::{CodeFlags, Instr, Op, Operand, Reg};
 
 /// The handler that does all of an op, and nothing but that op.
 pub(crate) fn complete_handler(op: &Op) -> Handler {
@@ -81,7 +81,7 @@ fn outgoing(vm: &mut Vm, frame: FrameRef, operand: Operand, how: &str) -> Res {
     if !code.flags.contains(CodeFlags::RETURNS_REF) || how == "returned" && code.flags.contains(CodeFlags::GENERATOR) {
         return Ok(value.into_plain());
     }
-    if value.tag() != Tag::Ref && !code.return_type.as_ref().is_some_and(|ty| ty.mask == TypeMask::VOID) {
+    if value.tag() != Tag::Ref {
         vm.raise(Level::Notice, format_args!("Only variable references should be {how} by reference"))?;
     }
     Ok(value.make_ref().into())
@@ -113,12 +113,12 @@ fn suspend(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
 fn hand_over(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<()> {
     let is_closing = generator::running(frame).is_closing();
     match *instr.op {
-        Op::YieldFrom { .. } if is_closing => Err(vm.error("Cannot use \"yield from\" in a force closed generator")),
+        Op::YieldFrom { .. } if is_closing => Err(vm.error("Cannot use \"yield from\" in a force-closed generator")),
         Op::YieldFrom { source, .. } => {
             let source = vm.take(frame, source)?;
             generator::running(frame).delegate_to(vm, source)
         }
-        _ if is_closing => Err(vm.error("Cannot yield from finally block if the generator is closed prematurely")),
+        _ if is_closing => Err(vm.error("Cannot yield from finally in a force-closed generator")),
         Op::Yield { key, value, .. } => {
             let value = value.map(|value| outgoing(vm, frame, value, "yielded")).transpose()?.unwrap_or_default();
             let key = key.map(|key| vm.take(frame, key)).transpose()?;

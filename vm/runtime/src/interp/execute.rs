@@ -149,6 +149,13 @@ pub(crate) fn execute(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Re
             single(vm.send(instr, frame, call, index as usize, argument, place)?)
         }
         Op::Call { .. } => return calls::call_nested(vm, instr, frame).map(|()| Flow::Next),
+        Op::MakeCallable { call, .. }
+            if frame.function().code.kind == CodeKind::Initializer && frame.reg(call).as_str().is_some() =>
+        {
+            return Err(vm.error(
+                "Creating a callable for the magic __callStatic() method is not supported in constant expressions",
+            ));
+        }
         Op::MakeCallable { call, .. } => single(
             vm.closure_of(Callable { callee: frame.reg(call).take(), this: frame.reg(call.plus(1)).take() }).into(),
         ),
@@ -239,8 +246,16 @@ impl Vm {
     fn unhandled_match(&mut self, subject: &Value) -> Unwind {
         let mut shown = Str::default();
         match subject.view() {
+            _ if self.settings.exception_ignore_args => {
+                shown.push(format!("of type {}", subject.type_name()).as_bytes())
+            }
             View::Object(object) if object.class().kind() != ClassKind::Enum => {
                 shown.push(format!("of type {}", object.class()).as_bytes())
+            }
+            View::Str(_)
+                if self.ini("zend.exception_string_param_max_len").is_some_and(|limit| limit.bytes() == b"0") =>
+            {
+                shown.push(b"of type string")
             }
             View::Array(_) | View::Resource(_) => shown.push(format!("of type {}", subject.type_name()).as_bytes()),
             _ => summarize(self, &mut shown, subject),
@@ -313,7 +328,10 @@ impl Vm {
             _ => "self",
         };
         match frame.function().scope {
-            None => Err(self.error(format_args!("Cannot use \"{keyword}\" when no class scope is active"))),
+            None if frame.function().code.kind == CodeKind::Initializer => {
+                Err(self.error(format_args!("Cannot use \"{keyword}\" when no class scope is active")))
+            }
+            None => Err(self.error(format_args!("Cannot use \"{keyword}\" in the global scope"))),
             Some(scope) if keyword == "parent" && scope.parent.is_none() => {
                 Err(self.error("Cannot use \"parent\" when current class scope has no parent"))
             }

@@ -10,10 +10,55 @@
 use crate::classes::{generator, internal_iterator};
 use crate::ops::{ObjectIterator, unmangle};
 use crate::vm::FrameRef;
-use crate::{Access, Array, Object, Res, Str, Tag, Value, View, Vm};
-use hathi_shared::{CodeFlags, Reg};
+use crate::{Access, Array, Key, Object, Peek, Ref, Res, Str, Tag, Value, View, Vm};
+use hathi_shared::{CodeFlags, Lookup, Op, Reg};
+use std::ops::Range;
+
+/// Adds the names of the dynamic properties that a loop has yet to meet, and that no declared one hides from it.
+fn list_new_properties(list: &mut Array, object: &Object, frame: FrameRef) {
+    let Some(dynamic) = object.dynamic_properties() else { return };
+    let name_of = |value: Peek| value.as_str().cloned();
+    // New properties come last.
+    if dynamic.keys().next_back().map(Key::to_str) == list.values().next_back().and_then(name_of) {
+        return;
+    }
+    let known: foldhash::HashSet<_> = list.values().filter_map(name_of).collect();
+    let is_hidden = |name: &Str| matches!(object.class().find_property(name, frame.function().scope), Lookup::Found(property) if !property.modifiers.is_static());
+    dynamic
+        .keys()
+        .map(Key::to_str)
+        .filter(|name| !known.contains(name) && !is_hidden(name))
+        .for_each(|name| _ = list.push(name));
+}
 
 impl Vm {
+    /// Call it before elements are replaced and the rest renumbered, so that each running `foreach` by reference over
+    /// the array goes on with the element that it would have met next. `removed` counts elements, not positions.
+    pub fn before_splice(&mut self, subject: &Ref, removed: Range<usize>, inserted: usize) {
+        let Some(array) = subject.value().as_array().filter(|array| array.is_pinned()) else { return };
+        for frame in self.frames().filter(|frame| !frame.is_builtin()) {
+            let code = frame.function().code;
+            let loops = code.ops.iter().enumerate().filter_map(|(label, op)| match *op {
+                Op::IterNext { iterator, by_ref: true, done, .. }
+                    if (label..done as usize).contains(&frame.label()) =>
+                {
+                    Some(iterator)
+                }
+                _ => None,
+            });
+            for iterator in
+                loops.filter(|&iterator| frame.reg(iterator).as_reference().is_some_and(|other| other.is(subject)))
+            {
+                let progress = frame.reg(iterator.plus(1));
+                let end = array.end().min(progress.as_int().unwrap_or(0) as usize);
+                let passed = (0..end).filter(|&position| array.value_at(position).is_some()).count();
+                *progress =
+                    if passed < removed.start { passed } else { passed.max(removed.end) - removed.len() + inserted }
+                        .into();
+            }
+        }
+    }
+
     pub(super) fn start_iteration(&mut self, frame: FrameRef, mut subject: Value, by_ref: bool) -> Res<[Value; 2]> {
         let plain = subject.plain().clone();
         Ok(match plain.view() {
@@ -47,11 +92,7 @@ impl Vm {
                         list.push(property.name);
                     }
                 }
-                object
-                    .dynamic_properties()
-                    .iter()
-                    .flat_map(|dynamic| dynamic.keys())
-                    .for_each(|name| _ = list.push(name.to_str()));
+
                 [list.into(), 1.0.into()]
             }
             _ => {
@@ -99,11 +140,14 @@ impl Vm {
                 }))
             }
             View::Float(next) => {
-                let list = subject.as_array().cloned().unwrap_or_default();
-                let mut entries = list.values().map(|value| value.owned());
-                let Some(object) = entries.next().and_then(Value::into_object) else { return Ok(None) };
-                for index in next as usize..list.len() {
-                    let name = list.get(index).and_then(|name| name.owned().into_str()).unwrap_or_default();
+                let first = subject.as_array().and_then(|list| list.get(0));
+                let Some(object) = first.and_then(|object| object.as_object().cloned()) else { return Ok(None) };
+                for index in next as usize.. {
+                    let Some(list) = subject.as_array_mut() else { break };
+                    if index == list.len() {
+                        list_new_properties(list, &object, frame);
+                    }
+                    let Some(name) = list.get(index).and_then(|name| name.owned().into_str()) else { break };
                     *progress = ((index + 1) as f64).into();
                     if let Some(value) = self.iterated_property(frame, &object, &name, by_ref)? {
                         return Ok(Some((unmangle(&name).1.into(), value)));
@@ -136,6 +180,7 @@ impl Vm {
         use crate::ops::Resolved;
         let access = Access::of(frame);
         let value = match self.resolve_property(object, name, access, true)? {
+            Resolved::Slot(index, _) if object.slots()[index].is_undef() => None,
             Resolved::Slot(_, property) if by_ref && property.is_readonly() => {
                 return Err(self
                     .error(format_args!("Cannot acquire reference to readonly property {}::${name}", property.class)));

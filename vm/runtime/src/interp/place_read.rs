@@ -6,7 +6,13 @@ use crate::image::address;
 use crate::ops::Resolved;
 use crate::vm::{FrameRef, GLOBAL_TABLE};
 use crate::{Access, ClassHooks, Object, Presence, Res, Str, Value, Vm};
-use hathi_shared::{Base, CacheSlot, FetchMode, Instr, Operand, Place, Reg, Step};
+use hathi_shared::{Base, CacheSlot, FetchMode, Instr, Op, Operand, Place, Reg, Step};
+
+/// Whether a quiet fetch is for `empty()`: what follows it asks for its truth.
+fn is_empty_test(instr: &Instr, frame: FrameRef) -> bool {
+    let next = frame.function().code.ops.get(frame.label() + 1);
+    matches!(instr.op, Op::Fetch { .. }) && matches!(next, Some(Op::Branch { .. } | Op::Unary { .. }))
+}
 
 impl Vm {
     /// Has a step's slot remember where instances of a class keep a plain property: its address, shifted left by 16
@@ -78,11 +84,14 @@ impl Vm {
         let mut value = self.fetch_base(instr, frame, base, quiet)?;
         for (index, step) in steps.iter().enumerate() {
             value = match *step {
+                Step::Dim(key) if quiet && index + 1 == steps.len() && is_empty_test(instr, frame) => {
+                    self.read(frame, key).and_then(|key| self.read_for_empty(&value, &key))?
+                }
                 Step::Dim(key) => self.read(frame, key).and_then(|key| self.read_element(&value, &key, mode))?,
                 Step::Append => return Err(self.error("Cannot use [] for reading")),
                 Step::Prop(operand) => match (value.as_object(), self.name_of(frame, operand)?) {
                     (Some(object), name) => {
-                        let writes = matches!(instr.op, hathi_shared::Op::Send { .. });
+                        let writes = matches!(instr.op, Op::Send { .. });
                         self.remember_property(
                             if_literal(operand, instr.cache.plus(1 + index)),
                             object,

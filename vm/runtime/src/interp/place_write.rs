@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::bind::if_literal;
-use crate::ops::{KeyUse, Writable};
+use crate::ops::{KeyUse, Missing, Writable};
 use crate::vm::FrameRef;
 use crate::{Access, Array, ClassHooks, Key, Level, Name, Object, Ref, Res, Str, Tag, Unwind, Value, Vm};
 use hathi_shared::{Base, BinaryOp, Instr, Op, Operand, Place, Property, Step};
@@ -31,7 +31,7 @@ enum Target {
     Offset(*mut Value, Option<Value>),
     Overloaded(Object, Option<Value>),
     Property(Object, Str),
-    /// Only for `unset()`.
+    /// There is nothing to unset, or an error handler has taken the array away.
     Nothing,
 }
 
@@ -41,13 +41,15 @@ struct Walk<'a> {
     place: &'a Place,
     intent: Intent,
     base: Slot,
-    /// The operand of each step, as it was read.
+    /// The operand of each step. An unset variable stays `Undef` until its step has warned.
     keys: SmallVec<[Value; 4]>,
     /// Stands for the value before step `anchored_at`, unless it is `Undef`.
     anchor: Value,
     anchored_at: usize,
     /// The steps before this one have warned that they are undefined.
     warned: usize,
+    /// What a compound assignment read from a property that has no slot to write.
+    overloaded: Option<Value>,
 }
 
 impl Slot {
@@ -62,6 +64,21 @@ impl Slot {
             .as_reference()
             .map_or_else(|| (Vec::from_iter(self.1), false), |reference| (reference.typed_by().to_vec(), true))
     }
+}
+
+/// Raises a diagnostic about the value in a variable. PHP drops the write, and this gives `None`, if that is an array
+/// which an error handler frees or shares.
+fn survives<T>(container: &mut Value, diagnose: impl FnOnce() -> Res<T>) -> Res<Option<T>> {
+    match container.as_array_mut() {
+        Some(array) => array_survives(array, diagnose),
+        None => diagnose().map(Some),
+    }
+}
+
+fn array_survives<T>(array: &mut Array, diagnose: impl FnOnce() -> Res<T>) -> Res<Option<T>> {
+    array.separate();
+    let held = Value::from(&*array);
+    diagnose().map(|result| (held.refcount() == 2).then_some(result))
 }
 
 impl<'a> Walk<'a> {
@@ -110,9 +127,12 @@ impl<'a> Walk<'a> {
         }
         let mut keys = SmallVec::new();
         for step in &place.steps {
-            keys.push(if let Step::Dim(key) | Step::Prop(key) = *step { vm.read(frame, key)? } else { Value::UNDEF });
+            keys.push(match *step {
+                Step::Dim(key) | Step::Prop(key) => frame.peek(key).clone(),
+                Step::Append => Value::UNDEF,
+            });
         }
-        Ok(Self { instr, frame, place, intent, base, keys, anchor, anchored_at: 0, warned: 0 })
+        Ok(Self { instr, frame, place, intent, base, keys, anchor, anchored_at: 0, warned: 0, overloaded: None })
     }
 
     fn static_base(
@@ -151,7 +171,7 @@ impl<'a> Walk<'a> {
             let mut slot = if self.anchor.is_undef() { self.base } else { Slot(&raw mut self.anchor, None) };
             for index in self.anchored_at..self.keys.len() {
                 let Some(target) = self.aim(vm, slot, index)? else { continue 'again };
-                if index + 1 == self.keys.len() {
+                if index + 1 == self.keys.len() || matches!(target, Target::Nothing) {
                     return Ok(target);
                 }
                 match self.descend(vm, target, index)? {
@@ -166,6 +186,15 @@ impl<'a> Walk<'a> {
     /// What step `index` names in the value at `slot`. `None` if the walk must start again.
     fn aim(&mut self, vm: &mut Vm, slot: Slot, index: usize) -> Res<Option<Target>> {
         let container = slot.get().plain_mut();
+        if let Step::Dim(operand) | Step::Prop(operand) = self.place.steps[index]
+            && self.keys[index].is_undef()
+            && (!container.is_null() && container.tag() != Tag::False
+                || self.intent == Intent::Unset
+                || matches!(self.place.steps[index], Step::Prop(_)))
+        {
+            self.keys[index] = Value::NULL;
+            return Ok(survives(container, || vm.read(self.frame, operand))?.is_none().then_some(Target::Nothing));
+        }
         let key = Some(self.keys[index].clone()).filter(|key| !key.is_undef());
         if let Step::Prop(operand) = self.place.steps[index] {
             let (container, key) = (container.clone(), key.unwrap_or_default());
@@ -185,8 +214,11 @@ impl<'a> Walk<'a> {
         Ok(Some(match container.tag() {
             Tag::Array if key.as_ref().is_some_and(|key| Key::of_value(key).is_none()) => {
                 let is_unset = self.intent == Intent::Unset && index + 1 == self.keys.len();
-                self.keys[index] =
-                    vm.key_for(&key.unwrap_or_default(), if is_unset { KeyUse::Unset } else { KeyUse::Access })?;
+                let (key, purpose) = (key.unwrap_or_default(), if is_unset { KeyUse::Unset } else { KeyUse::Access });
+                let Some(key) = survives(container, || vm.key_for(&key, purpose))? else {
+                    return Ok(Some(Target::Nothing));
+                };
+                self.keys[index] = key;
                 return Ok(None);
             }
             Tag::Array => Target::Element(container.as_array_mut().ok_or(Unwind::AGAIN)?, key),
@@ -199,7 +231,12 @@ impl<'a> Walk<'a> {
                     *container = Array::new().into();
                 }
                 if tag == Tag::False {
+                    container.as_array_mut().into_iter().for_each(Array::separate);
+                    let held = container.clone();
                     vm.deprecate("Automatic conversion of false to array is deprecated")?;
+                    if held.refcount() == 1 {
+                        return Ok(Some(Target::Nothing));
+                    }
                 }
                 return Ok((self.intent == Intent::Unset).then_some(Target::Nothing));
             }
@@ -226,6 +263,12 @@ impl<'a> Walk<'a> {
         Some(Slot(&raw mut self.anchor, None))
     }
 
+    /// Lets the rest of the walk go to a variable that nobody sees.
+    fn abandon(&mut self) -> Option<Slot> {
+        self.detour(Value::NULL, self.keys.len() - 1);
+        None
+    }
+
     /// Whether step `index` has yet to warn that it is undefined.
     fn must_warn(&mut self, index: usize) -> bool {
         self.intent == Intent::Modify && std::mem::replace(&mut self.warned, index + 1) <= index
@@ -246,7 +289,10 @@ impl<'a> Walk<'a> {
                 match Key::of_value(&key).filter(|&key| !is_append && !array.contains(key)) {
                     Some(_) if self.intent == Intent::Unset => self.detour(Value::NULL, index),
                     Some(key) if self.warned <= index && self.must_warn(index) => {
-                        vm.warn(format_args!("Undefined array key {key}")).map(|()| None)?
+                        match array_survives(array, || vm.warn(format_args!("Undefined array key {key}")))? {
+                            Some(()) => None,
+                            None => self.abandon(),
+                        }
                     }
                     _ => Some(Slot(array.slot(&key), None)),
                 }
@@ -270,8 +316,23 @@ impl<'a> Walk<'a> {
                 self.detour(value, index)
             }
             Target::Property(object, name) => {
-                let must_exist = self.intent == Intent::Unset || self.intent == Intent::Modify && self.warned <= index;
-                match vm.writable_property(&object, &name, self.access(), must_exist)? {
+                let missing = match self.intent {
+                    Intent::Unset => Missing::Ignore,
+                    Intent::Modify if self.warned <= index => Missing::Report,
+                    _ => Missing::Create,
+                };
+                match vm.writable_property(&object, &name, self.access(), missing)? {
+                    Writable::Overloaded
+                        if index + 1 == self.keys.len()
+                            && matches!(self.instr.op, Op::BindRef { .. })
+                            && object.class().flags.contains(crate::ClassFlags::HAS_HOOKS) =>
+                    {
+                        self.detour(vm.read_property_or_ref(&object, &name, self.access(), false)?, index)
+                    }
+                    Writable::Overloaded if index + 1 == self.keys.len() && self.intent == Intent::Modify => {
+                        self.overloaded = Some(vm.read_property(&object, &name, self.access(), false)?);
+                        None
+                    }
                     Writable::Slot(slot, property) => Some(Slot(slot, property)),
                     Writable::Overloaded => {
                         self.detour(vm.read_property_for_write(&object, &name, self.access())?, index)
@@ -386,15 +447,13 @@ impl<'a> Walk<'a> {
                         None,
                     ));
                 }
-                Target::Property(object, name) => {
-                    if let Writable::Overloaded = vm.writable_property(object, name, self.access(), true)? {
-                        return Ok((vm.read_property(object, name, self.access(), false)?, None));
-                    }
-                }
                 _ => {}
             }
             if let Some(slot) = self.descend(vm, target, last)? {
                 return Ok((Some(slot.get().plain()).filter(|value| !value.is_undef()).into(), Some(slot)));
+            }
+            if let Some(value) = self.overloaded.take() {
+                return Ok((value, None));
             }
         }
     }
@@ -428,6 +487,14 @@ impl Vm {
 
     pub(super) fn assign(&mut self, instr: &'static Instr, frame: FrameRef, place: &Place, value: Operand) -> Res {
         let mut walk = Walk::new(self, instr, frame, place, Intent::Write)?;
+        if frame.peek(value).is_undef()
+            && matches!(place.steps.last(), Some(Step::Dim(_) | Step::Append))
+            && let Target::Element(array, _) = walk.locate(self)?
+        {
+            // SAFETY: no PHP has run since the target was found.
+            let value = array_survives(unsafe { &mut *array }, || self.read(frame, value))?;
+            return value.map_or(Ok(Value::NULL), |value| walk.assign(self, value));
+        }
         self.take(frame, value).and_then(|value| walk.assign(self, value))
     }
 
@@ -439,9 +506,15 @@ impl Vm {
         op: BinaryOp,
         value: Operand,
     ) -> Res {
-        let value = self.read(frame, value)?;
+        // PHP finds an element before it reads the operand, but a variable or a property after.
+        let is_element = matches!(place.steps.last(), Some(Step::Dim(_) | Step::Append));
+        let early = (!is_element || !frame.peek(value).is_undef()).then(|| self.read(frame, value)).transpose()?;
         let mut walk = Walk::new(self, instr, frame, place, Intent::Modify)?;
         let (old, slot) = walk.current(self)?;
+        let (value, slot) = match early {
+            Some(value) => (value, slot),
+            None => (self.read(frame, value)?, None),
+        };
         // A string or array that keeps its type grows in place.
         match (slot.map(|slot| slot.get().plain_mut()), op) {
             (Some(variable), BinaryOp::Concat)
@@ -477,13 +550,20 @@ impl Vm {
     }
 
     pub(super) fn make_ref(&mut self, instr: &'static Instr, frame: FrameRef, place: &Place) -> Res<Ref> {
+        // Only destructuring borrows a temporary to take a reference into it.
+        if let (Base::Operand(Operand::Var(reg)), Op::MakeRef { .. }, [_]) = (place.base, instr.op, &*place.steps)
+            && reg >= frame.function().code.first_temp()
+            && frame.reg(reg).tag() != Tag::Ref
+        {
+            self.raise(Level::Notice, "Attempting to set reference to non referenceable value")?;
+        }
         let mut walk = Walk::new(self, instr, frame, place, Intent::Write)?;
         walk.variable(self)?.make_ref(self)
     }
 
     /// `&$object->name`.
     pub fn property_ref(&mut self, object: &Object, name: &Str, access: Access) -> Res<Ref> {
-        match self.writable_property(object, name, access, false)? {
+        match self.writable_property(object, name, access, Missing::Create)? {
             Writable::Slot(slot, property) => Slot(slot, property).make_ref(self),
             _ => Ok(self.read_property_for_write(object, name, access)?.make_ref()),
         }
@@ -508,6 +588,7 @@ impl Vm {
             reference.add_holder(property);
         }
         drop(slot.get().replace(source.clone()));
+        self.poll()?;
         Ok(reference.get())
     }
 

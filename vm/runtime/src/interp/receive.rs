@@ -4,7 +4,7 @@ use crate::ops::{Coercion, TypeScope};
 use crate::vm::FrameRef;
 use crate::{Array, Res, Unwind, Value, Vm};
 use hathi_shared::layout::closure_slot;
-use hathi_shared::{CodeFlags, Operand, Param, Reg, TypeMask};
+use hathi_shared::{CodeFlags, Modifiers, Operand, Param, Reg, TypeMask};
 
 /// Copies a closure's captured variables into its locals.
 #[inline(always)]
@@ -20,8 +20,7 @@ pub(crate) fn copy_captures(frame: FrameRef) {
 
 /// The file and line of the call, if code written in PHP made it.
 fn call_site(frame: FrameRef) -> Option<(crate::Name, u32)> {
-    let caller = frame.caller()?;
-    Some((caller.function().code.source.file, caller.line()?))
+    frame.visible_caller()?.position()
 }
 
 impl Vm {
@@ -29,7 +28,9 @@ impl Vm {
         let function = frame.function();
         if function.code.flags.contains(CodeFlags::DEPRECATED) {
             let inner = std::mem::replace(&mut self.frame, frame.head().prev);
-            let raised = self.deprecate_function(function);
+            let is_magic = function.name.key == "__call" || function.name.key == "__callstatic";
+            let name = is_magic.then(|| frame.reg(Reg::FIRST_LOCAL).as_str().cloned()).flatten();
+            let raised = self.deprecate_function(function, name.as_ref());
             self.frame = inner;
             raised?;
         }
@@ -98,7 +99,8 @@ impl Vm {
         let (function, mut result) = (frame.function(), self.take_with_ref(frame, operand)?);
         let scope = TypeScope::of(function, frame.this());
         let Some(ty) = function.code.return_type.as_ref().filter(|ty| !self.has_type(result.plain(), ty, scope)) else {
-            return Ok(result);
+            // PHP reads an unset variable once to check it, and again to return it.
+            return if matches!(operand, Operand::Var(_)) { self.read(frame, operand) } else { Ok(result) };
         };
         let mut value = result.plain().clone();
         let may_coerce = !result.as_reference().is_some_and(|reference| reference.is_typed());
@@ -113,6 +115,21 @@ impl Vm {
     pub(super) fn wrong_return(&mut self, frame: FrameRef, given: &str) -> Unwind {
         let function = frame.function();
         match &function.code.return_type {
+            _ if function.modifiers.contains(Modifiers::ABSTRACT) => {
+                let name = frame
+                    .arguments()
+                    .get(0)
+                    .and_then(|name| name.as_str().cloned())
+                    .filter(|_| function.name.key == "__callstatic");
+                let (class, name) = (
+                    function.scope.map(ToString::to_string).unwrap_or_default(),
+                    name.unwrap_or(function.name.name.into()),
+                );
+                let inner = std::mem::replace(&mut self.frame, frame.head().prev);
+                let unwind = self.error(format_args!("Cannot call abstract method {class}::{name}()"));
+                self.frame = inner;
+                unwind
+            }
             Some(ty) if ty.mask != TypeMask::NEVER => {
                 let expected = TypeScope::of(function, frame.this()).show(ty);
                 self.type_error(format_args!("{function}(): Return value must be of type {expected}, {given} returned"))

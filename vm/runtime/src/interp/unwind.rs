@@ -3,7 +3,7 @@
 use super::{Next, control};
 use crate::vm::{FATAL_LEVELS, FrameRef, Pending, chain};
 use crate::{Value, Vm};
-use hathi_shared::{Label, Reg, RegionKind};
+use hathi_shared::{Label, Op, Reg, RegionKind};
 
 #[cold]
 pub(crate) fn unwind(vm: &mut Vm, mut frame: FrameRef) -> Next {
@@ -57,6 +57,12 @@ fn find_handler(vm: &mut Vm, frame: FrameRef) -> Option<Label> {
             }
             (RegionKind::InFinally { pending }, Pending::Exception(exception)) => {
                 frame.reg(pending).take().into_object().into_iter().for_each(|earlier| chain(exception, earlier));
+            }
+            // A `finally` block that ran for a destroyed generator hands on to the exception that an outer one holds.
+            (RegionKind::InFinally { pending }, Pending::Close)
+                if matches!(frame.instr().op, Op::EndFinally { .. }) =>
+            {
+                vm.pending = frame.reg(pending).take().into_object().map_or(Pending::Close, Pending::Exception);
             }
             (RegionKind::Silence { saved }, _) => vm.end_silence(frame.reg(saved)),
             _ => {}

@@ -131,6 +131,7 @@ impl Vm {
                     return self.call_offset(object, "offsetget", [key.clone()]).map(Value::into_plain);
                 }
             }
+            View::Str(_) if mode == FetchMode::Quiet && key.tag() > crate::Tag::Str => _ = self.string_offset(key)?,
             View::Str(text) if mode == FetchMode::Quiet => {
                 return Ok(self
                     .quiet_string_offset(key)?
@@ -155,6 +156,17 @@ impl Vm {
             _ => {}
         }
         Ok(Value::NULL)
+    }
+
+    /// The element that `empty()` tests. It treats a bad key as `isset()` does.
+    pub(crate) fn read_for_empty(&mut self, container: &Value, key: &Value) -> Res {
+        match container.view() {
+            View::Array(array) => Ok(array.get(&self.key_for(key, KeyUse::Isset)?).into()),
+            View::Str(text) => {
+                Ok(self.quiet_string_offset(key)?.and_then(|offset| byte_at(text, offset)).map(Name::of_byte).into())
+            }
+            _ => self.read_element(container, key, FetchMode::Quiet),
+        }
     }
 
     /// `isset($container[$key])`.

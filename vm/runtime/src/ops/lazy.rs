@@ -183,8 +183,10 @@ impl Vm {
         let result =
             if plan.is_proxy { self.run_factory(&object, &plan) } else { self.run_initializer(&object, &plan) };
         if result.is_err() {
-            slots.into_iter().enumerate().for_each(|(index, value)| object.restore_slot(index, value));
-            drop(std::mem::replace(&mut object.extra_mut().dynamic, dynamic));
+            if !plan.is_proxy {
+                slots.into_iter().enumerate().for_each(|(index, value)| object.restore_slot(index, value));
+                drop(std::mem::replace(&mut object.extra_mut().dynamic, dynamic));
+            }
             object.set_lazy(Some(Lazy::Waiting(plan)));
         }
         result.map(|()| object.behind_proxies())

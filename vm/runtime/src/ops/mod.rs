@@ -20,6 +20,6 @@ pub use iterate::ObjectIterator;
 pub(crate) use lazy::Lazy;
 pub use lazy::{Laziness, LazyPlan};
 pub use property::{Access, Presence};
-pub(crate) use property::{Resolved, Writable};
+pub(crate) use property::{Missing, Resolved, Writable};
 pub use property_table::{mangle, unmangle};
 pub use types::{Coercion, TypeScope};

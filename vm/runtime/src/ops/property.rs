@@ -86,6 +86,16 @@ pub(crate) enum Writable {
     Undefined,
 }
 
+/// What a nested write does about a property that has no value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Missing {
+    Create,
+    /// It is read first, so it is [`Writable::Undefined`] or an error.
+    Report,
+    /// For `unset()`: it is [`Writable::Undefined`], and stays missing.
+    Ignore,
+}
+
 const IN_GET: u8 = 1;
 const IN_SET: u8 = 2;
 const IN_ISSET: u8 = 4;
@@ -109,12 +119,10 @@ impl Object {
         method.filter(|_| !self.is_guarded(name, guard))
     }
 
-    /// An uninitialised typed property keeps magic methods away until it is `unset()`.
+    /// An uninitialised property keeps magic methods away until it is `unset()`.
     fn allows_magic(&self, resolved: Resolved) -> bool {
         match resolved {
-            Resolved::Slot(index, property) => {
-                property.ty().is_none() || self.slots()[index].raw().bits == UNSET_PROPERTY
-            }
+            Resolved::Slot(index, _) => self.slots()[index].raw().bits == UNSET_PROPERTY,
             _ => true,
         }
     }
@@ -152,11 +160,7 @@ impl Vm {
             }
             Lookup::Found(property) => match property.storage {
                 Storage::Slot(index) => Resolved::Slot(index as usize, property),
-                Storage::Virtual => {
-                    return Err(
-                        self.error(format_args!("Must not use virtual property {class}::${name} in its own hook"))
-                    );
-                }
+                Storage::Virtual => Resolved::Hooked(property),
                 Storage::Static(_) => {
                     if !quiet {
                         self.raise(
@@ -276,10 +280,13 @@ impl Vm {
         let mut resolved = self.resolve_property(object, name, access, quiet || class.magic.get.is_some())?;
         if let Resolved::Hooked(property) = resolved {
             resolved = match (property.get, property.storage) {
+                _ if access.is_hook_of(object, property) => {
+                    return Err(self.error(format_args!("Must not read from virtual property {class}::${name}")));
+                }
                 (Some(get), _) => return self.call_for_ref(&get.into(), &object.into(), []),
                 (None, Storage::Slot(index)) => Resolved::Slot(index as usize, property),
                 _ => {
-                    return Err(self.error(format_args!("Cannot read from set-only virtual property {class}::${name}")));
+                    return Err(self.error(format_args!("Property {class}::${name} is write-only")));
                 }
             };
         }
@@ -307,15 +314,8 @@ impl Vm {
             }
             if let Some(get) = object.unguarded(class.magic.get, name, IN_GET) {
                 let value = self.call_guarded(get, object, name, IN_GET, [name.into()])?;
-                return match (resolved, value.as_reference()) {
-                    (Resolved::Slot(_, property), None) => {
-                        self.check_property_type(property, value, Coercion::of(get.is_strict()))
-                    }
-                    (Resolved::Slot(_, property), Some(cell)) => {
-                        self.check_reference_for(property, cell, Coercion::of(get.is_strict())).map(|()| value.clone())
-                    }
-                    _ => Ok(value),
-                };
+                let Resolved::Slot(_, property) = resolved else { return Ok(value) };
+                return self.check_magic_result(property, value, get);
             }
         }
         match resolved {
@@ -343,12 +343,15 @@ impl Vm {
         let mut resolved = self.resolve_property(object, name, access, class.magic.set.is_some())?;
         if let Resolved::Hooked(property) = resolved {
             resolved = match (property.set, property.storage) {
+                _ if access.is_hook_of(object, property) => {
+                    return Err(self.error(format_args!("Must not write to virtual property {class}::${name}")));
+                }
                 (Some(_), _) if !property.is_writable_from(access.scope) => {
                     return Err(self.not_writable(property, "modify", access.scope));
                 }
                 (Some(set), _) => return self.call_on(set, object, [value.clone()]).map(|_| value),
                 (None, Storage::Slot(index)) => Resolved::Slot(index as usize, property),
-                _ => return Err(self.error(format_args!("Cannot write to get-only virtual property {class}::${name}"))),
+                _ => return Err(self.error(format_args!("Property {class}::${name} is read-only"))),
             };
         }
         if object.is_lazy()
@@ -417,14 +420,13 @@ impl Vm {
         }
     }
 
-    /// Finds or creates the slot for a nested write, a reference or a compound assignment. With `must_exist`, a
-    /// missing property is reported as [`Writable::Undefined`] instead of being created.
+    /// Finds or creates the slot for a nested write, a reference or a compound assignment.
     pub(crate) fn writable_property(
         &mut self,
         object: &Object,
         name: &Str,
         access: Access,
-        must_exist: bool,
+        missing: Missing,
     ) -> Res<Writable> {
         let class = object.class();
         let hook = ClassHooks::of(class).read_property;
@@ -435,7 +437,7 @@ impl Vm {
         if object.is_lazy()
             && let Some(result) =
                 self.forward((object, name, access), resolved, (class.magic.get, IN_GET), |vm, object, access| {
-                    vm.writable_property(object, name, access, must_exist)
+                    vm.writable_property(object, name, access, missing)
                 })?
         {
             return Ok(result);
@@ -445,15 +447,16 @@ impl Vm {
             (Resolved::Hooked(_), _) => Writable::Overloaded,
             (_, None) if is_magic() => Writable::Overloaded,
             (Resolved::Hidden(property), _) => return Err(self.hidden(object, property)),
+            (_, None) if missing == Missing::Ignore => Writable::Undefined,
+            (Resolved::Slot(_, property), None) if missing == Missing::Report && property.ty().is_some() => {
+                return Err(self.uninitialized(property));
+            }
             (Resolved::Slot(_, property), _) if property.is_readonly() || !property.is_writable_from(access.scope) => {
                 Writable::Overloaded
             }
             (Resolved::Slot(_, property), Some(slot)) => Writable::Slot(slot, Some(property)),
             (Resolved::Dynamic, Some(slot)) => Writable::Slot(slot, None),
-            (Resolved::Slot(_, property), None) if property.ty().is_some() && must_exist => {
-                return Err(self.uninitialized(property));
-            }
-            (Resolved::Slot(..), None) if must_exist => Writable::Undefined,
+            (Resolved::Slot(..), None) if missing == Missing::Report => Writable::Undefined,
             (Resolved::Slot(index, property), None) => {
                 if property.ty().is_none() {
                     object.set_slot(index, Value::NULL);
@@ -463,7 +466,7 @@ impl Vm {
             (Resolved::Dynamic, None) => {
                 self.check_dynamic_property(object, name)?;
                 let slot = object.extra_mut().dynamic.get_or_insert_default().slot(Key::Str(name));
-                if must_exist { Writable::Undefined } else { Writable::Slot(slot, None) }
+                if missing == Missing::Report { Writable::Undefined } else { Writable::Slot(slot, None) }
             }
         })
     }
@@ -582,6 +585,9 @@ impl Vm {
             (Resolved::Slot(index, property), None) => {
                 self.check_writable(object, index, property, "unset", access.scope)?;
                 object.set_slot(index, Value::UNSET_PROPERTY);
+            }
+            (Resolved::Dynamic, None) if name.first() == Some(&0) => {
+                _ = self.resolve_property(object, name, access, false)?
             }
             (Resolved::Dynamic, None) if object.extra().is_none() => {}
             (Resolved::Dynamic, None) => {

@@ -131,6 +131,10 @@ impl Vm {
         for (key, value) in self.properties_for(object, Purpose::Variables)?.iter_with_refs() {
             let mangled = key.to_str();
             let name = Str::new(unmangle(&mangled).1);
+            if name != mangled && object.dynamic_properties().is_some_and(|dynamic| dynamic.contains(key)) {
+                visible.set(key, value.clone_element());
+                continue;
+            }
             let is_visible = match self.resolve_property(object, &name, Access::from_scope(access.scope), true)? {
                 Resolved::Slot(_, property) | Resolved::Hooked(property) => mangle(property) == mangled,
                 Resolved::Dynamic => name == mangled,

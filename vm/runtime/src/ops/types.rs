@@ -102,11 +102,7 @@ impl Vm {
         Ok(Some(match number {
             Some(Number::Int(int)) if mask.contains(TypeMask::INT) => int.into(),
             Some(number) if mask.contains(TypeMask::FLOAT) => number.to_float().into(),
-            Some(Number::Float(float))
-                if mask.contains(TypeMask::INT)
-                    && fits_int(float)
-                    && (float.fract() == 0.0 || !mask.contains(TypeMask::STRING)) =>
-            {
+            Some(Number::Float(float)) if mask.contains(TypeMask::INT) && fits_int(float) => {
                 if float.fract() != 0.0 {
                     let shown = value.as_str().map_or_else(
                         || format!("float {}", format_float(float, -1)),
@@ -131,6 +127,24 @@ impl Vm {
             }
             _ => Ok(value),
         }
+    }
+
+    /// What `__get` gave for an unset property, as the property would hold it.
+    pub(crate) fn check_magic_result(&mut self, property: &'static Property, mut value: Value, get: &Function) -> Res {
+        let (mut plain, coercion) = (value.plain().clone(), Coercion::of(get.is_strict()));
+        if let Some(ty) = property.ty()
+            && !self.coerce(ty, &mut plain, scope_of(property), coercion)?
+        {
+            let (given, holder) = (value.given_name(), describe(property));
+            return Err(self.type_error(format_args!(
+                "Value of type {given} returned from {get}() must be compatible with unset {holder}"
+            )));
+        }
+        match value.as_reference() {
+            Some(reference) => self.check_reference_for(property, reference, coercion)?,
+            None => value = plain,
+        }
+        Ok(value)
     }
 
     /// The value as a reference would hold it: every typed property that holds the reference must agree on it.

@@ -21,6 +21,10 @@ impl TraceOptions {
     }
 }
 
+fn is_initializer(frame: &FrameRef) -> bool {
+    frame.function().code.kind == CodeKind::Initializer
+}
+
 fn include_kind(caller: FrameRef) -> Option<IncludeKind> {
     match (!caller.is_builtin()).then(|| caller.instr().op)? {
         Op::Include { kind, .. } => Some(*kind),
@@ -30,14 +34,32 @@ fn include_kind(caller: FrameRef) -> Option<IncludeKind> {
 
 impl Vm {
     pub fn backtrace(&mut self, options: TraceOptions) -> Array {
-        self.backtrace_of(self.frames(), options)
+        let trace = self.backtrace_of(self.frames(), options);
+        let Some((file, line)) = self.user_of_constant_expression() else { return trace };
+        let entry = Array::from_pairs::<_, Value>([
+            ("file", file.into()),
+            ("line", line.into()),
+            ("function", "[constant expression]".into()),
+        ]);
+        std::iter::once(entry.into()).chain(trace.values().map(|entry| entry.owned())).collect()
+    }
+
+    /// Where the running constant expression of a class was needed, unless that is where it stands.
+    fn user_of_constant_expression(&self) -> Option<(crate::Name, u32)> {
+        let innermost =
+            self.frames().next().filter(|frame| is_initializer(frame) && frame.function().scope.is_some())?;
+        if let [_, Op::Constant { .. }, _] = innermost.function().code.ops[..] {
+            return None;
+        }
+        let user = self.frames().filter(|frame| !is_initializer(frame)).find_map(FrameRef::position);
+        user.filter(|&user| Some(user) != innermost.position())
     }
 
     /// `frames` come innermost first.
     pub fn backtrace_of(&mut self, frames: impl Iterator<Item = FrameRef>, options: TraceOptions) -> Array {
         let words = &self.image.words;
         let mut trace = Array::new();
-        let mut frames = frames.filter(|frame| frame.function().code.kind != CodeKind::Initializer).skip(options.skip);
+        let mut frames = frames.filter(|frame| !is_initializer(frame) && !frame.is_transparent()).skip(options.skip);
         let mut next = frames.next();
         while let Some(frame) = next.filter(|_| options.limit == 0 || trace.len() < options.limit) {
             next = frames.next();

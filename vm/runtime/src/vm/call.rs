@@ -2,9 +2,9 @@
 #![allow(unsafe_code)]
 
 use super::{Callable, Res, Unwind, Vm};
-use crate::{Array, Key, Level, Object, Ref, Str, Tag, Value};
+use crate::{Array, Key, Object, Ref, Str, Tag, Value};
 use hathi_shared::abi::{CALL_HEAD, EXTRA_NAMED};
-use hathi_shared::{Attribute, BuiltinFlags, Class, CodeKind, Function, RawValue};
+use hathi_shared::{BuiltinFlags, Class, Function, RawValue};
 use smallvec::SmallVec;
 use std::mem::ManuallyDrop;
 
@@ -73,6 +73,7 @@ impl Bound {
     pub fn add_any(&mut self, vm: &mut Vm, name: Option<&Str>, value: Value) -> Res<()> {
         let by_ref = self.takes_by_ref(name.map(Str::bytes));
         let value = match self.function {
+            None => value,
             _ if !by_ref => value.into_plain(),
             Some(function) if value.tag() != Tag::Ref => {
                 if !function.builtin_has(BuiltinFlags::PREFER_REF) {
@@ -263,55 +264,5 @@ impl Vm {
                 .inspect_err(|_| object.skip_destructor())?;
         }
         Ok(object)
-    }
-
-    /// Runs `work` as if it stood where an attribute does: with that file, line and `strict_types`.
-    pub fn at_attribute<T>(
-        &mut self,
-        attribute: &'static Attribute,
-        file: crate::Name,
-        work: impl FnOnce(&mut Self) -> Res<T>,
-    ) -> Res<T> {
-        let (function, caller) = (self.image.site_of(attribute, file), self.frame);
-        let mut area = [function.into(), Value::NULL];
-        // SAFETY: the area has a head and no arguments.
-        let frame = unsafe {
-            crate::interp::calls::push_frame(self, function, area.as_mut_ptr(), 0, hathi_shared::abi::FrameFlags::ENTRY)
-        }
-        .1;
-        let result = work(self);
-        self.frame = caller;
-        self.stack.pop(frame.as_ptr());
-        result
-    }
-
-    /// What `#[\Deprecated]` or `#[\NoDiscard]` adds to its message.
-    pub fn attribute_note(
-        &mut self,
-        attributes: &'static [Attribute],
-        key: &str,
-        scope: Option<&'static Class>,
-    ) -> Res<Option<Str>> {
-        let Some(attribute) = attributes.iter().find(|attribute| attribute.name.key == key) else { return Ok(None) };
-        let (mut message, mut since) = (Str::default(), Str::default());
-        for (index, (name, initializer)) in attribute.arguments.iter().enumerate() {
-            let value = self.evaluate(initializer, scope)?;
-            let is_since = name.map_or(index == 1, |name| name == "since");
-            *(if is_since { &mut since } else { &mut message }) = self.to_str(&value)?;
-        }
-        let part =
-            |prefix: &str, text: Str| if text.is_empty() { text } else { Str::concat(&[prefix.as_bytes(), &text]) };
-        Ok(Some(Str::concat(&[&part(" since ", since), &part(", ", message)])))
-    }
-
-    #[cold]
-    pub(crate) fn deprecate_function(&mut self, function: &'static Function) -> Res<()> {
-        let note = self.attribute_note(&function.code.attributes, "deprecated", function.scope)?.unwrap_or_default();
-        let is_method = function.scope.is_some() && function.code.kind != CodeKind::Closure;
-        let level = if function.builtin.is_some() { Level::Deprecated } else { Level::UserDeprecated };
-        self.raise(
-            level,
-            format_args!("{} {function}() is deprecated{note}", if is_method { "Method" } else { "Function" }),
-        )
     }
 }

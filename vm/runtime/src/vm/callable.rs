@@ -8,7 +8,8 @@ use hathi_shared::{BuiltinFlags, Class, ClassKind, Function, Lookup, Modifiers};
 /// The head of a call area.
 #[derive(Clone)]
 pub struct Callable {
-    /// A function, a closure, or the name to hand to `__call` or `__callStatic`.
+    /// A function, a closure, or the name to hand to `__call` or `__callStatic`. Where the called class
+    /// overrides the `__callStatic` that is meant, it is a list of that method and the name.
     pub callee: Value,
     /// `$this`, else the called class, else null.
     pub this: Value,
@@ -58,6 +59,9 @@ impl Callable {
 
     /// The `__call` or `__callStatic` that a call goes through, and the name to give it.
     pub(crate) fn magic_method(callee: &Value, this: &Value) -> Option<(&'static Function, Str)> {
+        if let Some(pair) = callee.as_array() {
+            return Some((pair.get(0)?.as_function()?, pair.get(1)?.as_str()?.clone()));
+        }
         let (name, magic) = (callee.as_str()?, &this.class()?.magic);
         Some((if this.as_object().is_some() { magic.call } else { magic.call_static }?, name.clone()))
     }
@@ -162,7 +166,12 @@ fn find_on_class(
             (function, None) => Err(Refusal::NotStatic(function)),
         },
         (_, Some(this)) if class.magic.call.is_some() => Ok(Callable { callee: name.into(), this: this.into() }),
-        _ if class.magic.call_static.is_some() => Ok(Callable { callee: name.into(), this: called.into() }),
+        _ if let Some(magic) = class.magic.call_static => {
+            let is_inherited = called.magic.call_static == Some(magic);
+            let callee =
+                if is_inherited { name.into() } else { Array::from_iter([Value::from(magic), name.into()]).into() };
+            Ok(Callable { callee, this: called.into() })
+        }
         (Some(method), _) => Err(Refusal::Hidden(method.function)),
         (None, _) => Err(Refusal::Missing),
     }
@@ -280,7 +289,7 @@ impl Vm {
         let scope = frame.and_then(|frame| frame.function().scope);
         let context = frame.map_or(Value::NULL, |frame| frame.this().clone());
         let mut this = target.as_object().or(context.as_object()).cloned();
-        let (mut class, called) = match target.view() {
+        let (mut class, mut called) = match target.view() {
             View::Object(object) => (object.class(), object.class()),
             _ => match self.callback_class(
                 &target.clone().into_str().unwrap_or_default(),
@@ -298,13 +307,13 @@ impl Vm {
         let mut method = method;
         let qualifier = split_static(&method).map(|(qualifier, name)| (Str::new(qualifier), Str::new(name)));
         if let Some((qualifier, name)) = &qualifier {
-            let named = match self.callback_class(qualifier, Some(class), Some(called), false)? {
-                Ok((named, _)) if class.is_a(named) => named,
+            let named = match self.callback_class(qualifier, Some(class), context.class(), false)? {
+                Ok(classes @ (named, _)) if class.is_a(named) => classes,
                 Ok((named, _)) => return Ok(Err(format!("class {class} is not a subclass of {named}"))),
                 Err(problem) => return Ok(Err(problem)),
             };
             self.deprecate(format_args!("Callables of the form [\"{class}\", \"{method}\"] are deprecated"))?;
-            (class, method) = (named, name.clone());
+            ((class, called), method) = (named, name.clone());
         }
         let key = method.to_lowercase();
         let found = match target.as_object().filter(|_| qualifier.is_none()) {

@@ -3,6 +3,7 @@
 
 use super::{Res, Vm};
 use crate::heap::heap;
+use crate::interp::constant_being_fetched;
 use crate::ops::{Coercion, TypeScope};
 use crate::{Array, ClassHooks, Function, Level, Object, Str, Value};
 use hathi_shared::layout::{ENUM_VALUE_SLOT, ObjectFlags};
@@ -56,7 +57,9 @@ impl Vm {
     ) -> Res<&'static ClassConstant> {
         let shown = String::from_utf8_lossy(name);
         let Some(&constant) = class.constants.get(name) else {
-            return Err(self.error(format_args!("Undefined constant {class}::{shown}")));
+            let written = self.running_initializer().and_then(constant_being_fetched);
+            return Err(self
+                .error(format_args!("Undefined constant {}", written.unwrap_or_else(|| format!("{class}::{shown}")))));
         };
         let modifiers = constant.decl.modifiers;
         if !is_visible(modifiers, constant.class, constant.class, scope) {
@@ -75,21 +78,35 @@ impl Vm {
         }
         self.before_effect()?;
         let (decl, class) = (constant.decl, constant.class);
-        if self.cached(constant.value).key == EVALUATING {
-            let written = self.user_frame().and_then(|frame| crate::interp::constant_being_fetched(frame));
-            let written = written.unwrap_or_else(|| format!("{class}::{}", decl.name));
-            return Err(self.error(format_args!("Cannot declare self-referencing constant {written}")));
+        // As in PHP, only a use inside another constant expression counts toward a circle.
+        let user = self.running_initializer();
+        if let Some(user) = user {
+            if self.cached(constant.value).key == EVALUATING {
+                let written = constant_being_fetched(user).unwrap_or_else(|| format!("{class}::{}", decl.name));
+                return Err(self.error(format_args!("Cannot declare self-referencing constant {written}")));
+            }
+            self.set_cached(constant.value, EVALUATING, 0);
         }
-        self.set_cached(constant.value, EVALUATING, 0);
-        let value = self.compute_constant(constant).inspect_err(|_| self.set_cached(constant.value, 0, 0))?;
-        self.keep(constant.value, vec![value.clone()], 0);
-        Ok(value)
+        let value = self.compute_constant(constant);
+        // Computing it may have needed it, and so kept it already.
+        if self.kept(constant.value).is_some() {
+            return value.and_then(|_| self.constant_value(constant));
+        }
+        if user.is_some() {
+            self.set_cached(constant.value, 0, 0);
+        }
+        value.inspect(|value| _ = self.keep(constant.value, vec![value.clone()], 0))
+    }
+
+    fn running_initializer(&self) -> Option<super::FrameRef> {
+        self.frames().next().filter(|frame| frame.function().code.kind == hathi_shared::CodeKind::Initializer)
     }
 
     fn compute_constant(&mut self, constant: &'static ClassConstant) -> Res {
         let (decl, class) = (constant.decl, constant.class);
         let mut value = decl.value.as_ref().map(|value| self.evaluate(value, Some(class))).transpose()?;
         if decl.is_case {
+            self.check_distinct_cases(class)?;
             if let Some((value, backing)) =
                 value.as_ref().zip(class.decl.backing).filter(|(value, mask)| !mask.has(value.tag()))
             {

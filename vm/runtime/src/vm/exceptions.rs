@@ -128,7 +128,7 @@ impl Vm {
 
     /// Records where a new exception was made.
     pub(crate) fn stamp_exception(&mut self, exception: &Object) -> Res<()> {
-        let (file, line) = self.position();
+        let (file, line) = self.source_position().unwrap_or_else(|| (self.image.arena().name("[no active file]"), 0));
         let options = super::TraceOptions { arguments: !self.settings.exception_ignore_args, ..Default::default() };
         exception.set_slot(exception_slot::FILE, file);
         exception.set_slot(exception_slot::LINE, line);

@@ -5,7 +5,7 @@ use super::Vm;
 use crate::heap::heap;
 use crate::{Array, Name, Str, Value};
 use hathi_shared::abi::{CALL_HEAD, EXTRA_NAMED, Frame, FrameFlags};
-use hathi_shared::{Class, CodeFlags, CodeKind, Function, Instr, Op, Operand, Reg, Step};
+use hathi_shared::{ArgumentKind, Class, CodeFlags, Function, Instr, Op, Operand, Reg, Step};
 use std::ptr::{NonNull, null_mut};
 
 const FIRST_SEGMENT: usize = 4 << 10;
@@ -180,6 +180,29 @@ impl FrameRef {
         self.function().code.lines.get(self.label()).copied()
     }
 
+    /// The running file and line, if the function has a source.
+    pub(crate) fn position(self) -> Option<(Name, u32)> {
+        Some(self.function().code.source.file).filter(|file| !file.is_empty()).zip(self.line())
+    }
+
+    /// Whether it is a `call_user_func()` that PHP compiles into a plain call, and so never shows.
+    pub(crate) fn is_transparent(self) -> bool {
+        let key = self.function().name.key;
+        let is_candidate = self.is_builtin() && (key == "call_user_func" || key == "call_user_func_array");
+        let Some(caller) = is_candidate.then(|| self.caller()).flatten().filter(|caller| !caller.is_builtin()) else {
+            return false;
+        };
+        let Op::Call { call, arguments, .. } = caller.instr().op else { return false };
+        let start = caller.function().code.ops[..caller.label()].iter().rfind(|op| op.results()[0] == Some(*call));
+        matches!(start, Some(Op::InitFunction { fallback: None, .. }))
+            && arguments.iter().all(|argument| argument.name.is_none() && argument.kind != ArgumentKind::Spread)
+    }
+
+    /// The caller as PHP sees it.
+    pub(crate) fn visible_caller(self) -> Option<Self> {
+        self.caller().and_then(|caller| if caller.is_transparent() { caller.caller() } else { Some(caller) })
+    }
+
     /// The callee and its `$this`, then the arguments of a built-in.
     fn area(self) -> *const Value {
         if self.is_builtin() { self.head().pc.cast() } else { self.reg(Reg::CALLEE) }
@@ -255,11 +278,11 @@ impl Vm {
 
     /// The running file and line.
     pub fn position(&self) -> (Name, u32) {
-        let in_source = |frame: &FrameRef| !frame.is_builtin() && !frame.function().code.source.file.is_empty();
-        match self.frames().find(in_source) {
-            Some(frame) => (frame.function().code.source.file, frame.line().unwrap_or(0)),
-            None => (self.image.arena().name("Unknown"), 0),
-        }
+        self.source_position().unwrap_or_else(|| (self.image.arena().name("Unknown"), 0))
+    }
+
+    pub(crate) fn source_position(&self) -> Option<(Name, u32)> {
+        self.frames().find_map(FrameRef::position)
     }
 
     /// Whether the running `offsetSet()` stands for `$object[] = ...`.
@@ -271,8 +294,6 @@ matches!(frame.instr().op, Op::Assign { place, .. } if matches!(place.steps.last
 
     /// Whether the code that called the running function declared `strict_types`.
     pub fn caller_is_strict(&self) -> bool {
-        self.frames()
-            .nth(1)
-            .is_some_and(|frame| frame.is_strict() && frame.function().code.kind != CodeKind::Initializer)
+        self.frames().next().and_then(FrameRef::visible_caller).is_some_and(FrameRef::is_strict)
     }
 }

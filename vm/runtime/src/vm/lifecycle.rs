@@ -2,8 +2,11 @@
 
 use super::{Callable, Pending, Res, Vm};
 use crate::{Array, Level, Object};
+use hathi_shared::layout::ObjectFlags;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+const MOST_REPORTS: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Lifecycle {
@@ -34,27 +37,29 @@ impl Vm {
     /// Runs `work` as the outermost code of the request: whatever it leaves unwinding is handled and reported here.
     /// Returns whether it ran to its end.
     pub fn outermost(&mut self, work: impl FnOnce(&mut Self) -> Res<()>) -> bool {
-        let result = catch_unwind(AssertUnwindSafe(|| work(self).and_then(|()| self.poll())));
-        self.frame = std::ptr::null_mut();
-        let Err(unwind) = result.unwrap_or_else(|panic| Err(self.fail_on_panic(panic))) else { return true };
-        self.stop_unwinding(unwind);
+        let Err(mut unwind) = self.attempt(work) else { return true };
+        // Reporting an exception runs its `__toString()`, which may throw another.
+        let mut reports = 0;
+        while let Ok(exception) = self.catch(unwind) {
+            reports += usize::from(self.errors.exception_handler.is_none());
+            let outcome = self.attempt(|vm| match reports {
+                ..=MOST_REPORTS => vm.handle_uncaught(exception),
+                _ => {
+                    vm.settings.log_errors = false;
+                    Err(vm.fatal(format_args!("Uncaught {} while reporting another exception", exception.class())))
+                }
+            });
+            let Err(next) = outcome else { break };
+            unwind = next;
+        }
+        self.pending = Pending::Nothing;
         false
     }
 
-    /// Runs `work`, and makes a panic in it a fatal error.
-    pub fn shielded<T>(&mut self, work: impl FnOnce(&mut Self) -> Res<T>) -> Res<T> {
-        let frame = self.frame;
-        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
-            self.frame = frame;
-            Err(self.fail_on_panic(panic))
-        })
-    }
-
-    fn stop_unwinding(&mut self, unwind: super::Unwind) {
-        if let Ok(exception) = self.catch(unwind) {
-            self.outermost(|vm| vm.handle_uncaught(exception));
-        }
-        self.pending = Pending::Nothing;
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Res<()>) -> Res<()> {
+        let result = catch_unwind(AssertUnwindSafe(|| work(self).and_then(|()| self.poll())));
+        self.frame = std::ptr::null_mut();
+        result.unwrap_or_else(|panic| Err(self.fail_on_panic(panic)))
     }
 
     fn handle_uncaught(&mut self, exception: Object) -> Res<()> {
@@ -67,7 +72,8 @@ impl Vm {
             return Ok(());
         }
         self.report_uncaught(&exception, Level::Error)?;
-        Err(self.die())
+        self.exit_status = 255;
+        Err(self.unwind(Pending::Fatal))
     }
 
     /// Ends the request as PHP does: shutdown functions, then destructors, then the output.
@@ -91,12 +97,16 @@ impl Vm {
     fn destruct_everything(&mut self) -> Res<()> {
         self.poll()?;
         while self.release_sole_globals()? {}
-        let mut result = Ok(());
-        Object::for_each_live(|object| {
-            if result.is_ok() {
-                result = self.destruct(&object).and_then(|()| self.poll());
-            }
-        });
+        let (mut result, mut is_done) = (Ok(()), false);
+        // A destructor may make an object with an id that was already passed.
+        while result.is_ok() && !std::mem::replace(&mut is_done, true) {
+            Object::for_each_live(|object| {
+                if result.is_ok() && object.flags().contains(ObjectFlags::DESTRUCTS) {
+                    is_done = false;
+                    result = self.destruct(&object).and_then(|()| self.poll());
+                }
+            });
+        }
         result
     }
 }

@@ -1,6 +1,7 @@
 //! A VM: the state of one request, on one thread.
 #![allow(unsafe_code)]
 
+mod attributes;
 mod backtrace;
 mod call;
 mod callable;

@@ -89,7 +89,11 @@ impl Vm {
         let key = name.to_lowercase();
         let is_valid = !name.is_empty()
             && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_\\".contains(&byte) || byte > 127);
-        if !is_valid || self.names.autoloaders.is_empty() || self.names.autoloading.contains(&key) {
+        if !is_valid
+            || self.names.autoloaders.is_empty()
+            || self.names.autoloading.contains(&key)
+            || self.names.awaiting_bases.iter().any(|decl| *decl.name.key == *key)
+        {
             return Ok(None);
         }
         self.before_effect()?;
@@ -172,9 +176,10 @@ impl Vm {
     /// Raises the deprecation of a constant that has one.
     pub fn deprecate_constant(&mut self, name: &[u8]) -> Res<()> {
         let (level, note) = match self.names.constants.get(&constant_key(name)).map(|constant| constant.attributes) {
-            Some(attributes) => {
-                (Level::UserDeprecated, self.attribute_note(attributes, "deprecated", None)?.unwrap_or_default())
-            }
+            Some(attributes) => match self.attribute_note(attributes, "deprecated", None)? {
+                Some(note) => (Level::UserDeprecated, note),
+                None => return Ok(()),
+            },
             None => (
                 Level::Deprecated,
                 Str::concat(&[b" ", registry::constant(name).map_or("", |constant| constant.deprecation).as_bytes()]),

@@ -147,7 +147,8 @@ impl Vm {
 
     fn drain_level(&mut self, level: usize, mode: BufferFlags) -> Res<()> {
         let handled = self.run_handler(level, mode);
-        let Some(buffer) = self.output.buffers.get_mut(level) else { return handled.map(drop) };
+        let deprecated = self.deprecate_handler_output(level);
+        let Some(buffer) = self.output.buffers.get_mut(level) else { return handled.and(deprecated) };
         let contents = std::mem::take(&mut buffer.contents);
         let has_worked = matches!(handled, Ok(Some(_)));
         buffer.flags |= BufferFlags::STARTED | if has_worked { BufferFlags::PROCESSED } else { BufferFlags::DISABLED };
@@ -158,32 +159,39 @@ impl Vm {
             let text = handled.as_ref().ok().and_then(Option::as_ref).unwrap_or(&contents);
             self.aside(|vm| vm.write_below(level, text))?;
         }
-        handled.map(drop)
+        handled.and(deprecated)
+    }
+
+    fn deprecate_handler_output(&mut self, level: usize) -> Res<()> {
+        if self.output.handler_printed.take() != Some(true) || !matches!(self.pending, super::Pending::Nothing) {
+            return Ok(());
+        }
+        // The message goes past the buffer that it is about.
+        self.output.buffers[level].flags |= BufferFlags::DISABLED;
+        let name = self.output.buffers[level].name.clone();
+        let result = self.complain(
+            Level::Deprecated,
+            format_args!("Producing output from user output handler {name} is deprecated"),
+        );
+        self.output.buffers.get_mut(level).into_iter().for_each(|buffer| buffer.flags -= BufferFlags::DISABLED);
+        result
     }
 
     /// What a buffer's handler makes of its contents, or `None` if it gives up.
     fn run_handler(&mut self, level: usize, mut mode: BufferFlags) -> Res<Option<Str>> {
-        let Buffer { name, handler, flags, contents, .. } = &self.output.buffers[level];
+        let Buffer { handler, flags, contents, .. } = &self.output.buffers[level];
         let handler = match handler {
             _ if flags.contains(BufferFlags::DISABLED) => return Ok(None),
             None => return Ok(Some(contents.clone())),
             Some(handler) => handler.clone(),
         };
         mode.set(BufferFlags::START, !flags.contains(BufferFlags::STARTED));
-        let (name, arguments) = (name.clone(), [Value::from(contents), mode.bits().into()]);
+        let arguments = [Value::from(contents), mode.bits().into()];
         self.output.handler_printed = Some(false);
-        let text = self.call(&handler, arguments).and_then(|result| match result.as_bool() {
+        self.call(&handler, arguments).and_then(|result| match result.as_bool() {
             Some(works) => Ok(works.then(Str::default)),
             None => self.to_str(&result).map(Some),
-        });
-        if self.output.handler_printed.take() == Some(true) && text.is_ok() {
-            // The message goes past the buffer that it is about.
-            self.output.buffers[level].flags |= BufferFlags::DISABLED;
-            let message = format_args!("Producing output from user output handler {name} is deprecated");
-            self.complain(Level::Deprecated, message)?;
-            self.output.buffers.get_mut(level).into_iter().for_each(|buffer| buffer.flags -= BufferFlags::DISABLED);
-        }
-        text
+        })
     }
 
     pub(super) fn end_buffers(&mut self) {

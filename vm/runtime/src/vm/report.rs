@@ -92,7 +92,11 @@ impl Vm {
         else {
             return self.log_to_host(message);
         };
-        let time = self.call_function("date", ["d-M-Y H:i:s e".into()])?.into_str().unwrap_or_default();
+        // What goes wrong with the date must not be logged in turn.
+        let logs = std::mem::take(&mut self.settings.log_errors);
+        let time = self.call_function("date", ["d-M-Y H:i:s e".into()]);
+        self.settings.log_errors = logs;
+        let time = time?.into_str().unwrap_or_default();
         _ = file.write_all(&[b"[", time.bytes(), b"] ", message, b"\n"].concat());
         Ok(())
     }

@@ -176,14 +176,22 @@ impl Vm {
             // Destructors may bring anything back to life, so look again afterwards, and spare what is still due one.
             garbage.retain(destructs);
             for object in garbage.into_iter().filter_map(Value::into_object) {
-                result = self.destruct(&object).and(result);
+                let destructed = match self.lifecycle.fiber {
+                    Some(_) => self.aside(|vm| crate::classes::fiber::destruct_apart(vm, object)),
+                    None => self.destruct(&object),
+                };
+                result = destructed.and(result);
             }
             garbage = collect::find_garbage();
             if garbage.iter().any(destructs) {
                 garbage.clear();
             }
         }
-        let count = garbage.iter().filter(|value| value.tag() != Tag::Ref).count();
+        // PHP does not count the table of an object's dynamic properties.
+        let tables = garbage.iter().filter_map(|value| value.as_object()?.dynamic_properties());
+        let tables: foldhash::HashSet<_> = tables.map(|table| table.address() as u64).collect();
+        let count =
+            garbage.iter().filter(|value| value.tag() != Tag::Ref && !tables.contains(&value.raw().bits)).count();
         collect::free_garbage(garbage);
         let schedule = &mut heap().collection;
         schedule.spent += started.elapsed();

@@ -152,6 +152,7 @@ impl<'a> Walk<'a> {
     }
 
     fn over_object(&mut self, vm: &mut Vm, object: &Object) -> Res<()> {
+        let object = &vm.initialize_lazy(object)?;
         let as_ref = |value: &Value| value.as_reference().cloned().unwrap_or_else(|| Ref::new(value.clone()));
         for (index, &property) in object.class().slots.iter().enumerate() {
             let slot = &object.slots()[index];

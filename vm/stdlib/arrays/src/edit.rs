@@ -16,12 +16,14 @@ fn array_pop(array: &Ref) -> Option<Value> {
 }
 
 #[php("array_shift(array &$array): mixed")]
-fn array_shift(array: &Ref) -> Option<Value> {
+fn array_shift(vm: &mut Vm, array: &Ref) -> Option<Value> {
+    vm.before_splice(array, 0..1, 0);
     array.with_array(Array::shift)?.map(Value::into_plain)
 }
 
 #[php("array_unshift(array &$array, mixed ...$values): int")]
-fn array_unshift(array: &Ref, values: Arguments) -> Option<usize> {
+fn array_unshift(vm: &mut Vm, array: &Ref, values: Arguments) -> Option<usize> {
+    vm.before_splice(array, 0..0, values.len());
     array.with_array(|array| {
         array.splice(0..0, values.iter().cloned());
         array.len()
@@ -32,6 +34,7 @@ fn array_unshift(array: &Ref, values: Arguments) -> Option<usize> {
 fn array_splice(vm: &mut Vm, array: &Ref, offset: i64, length: Option<i64>, replacement: &Value) -> Res<Array> {
     let replacement = vm.to_array(replacement)?;
     let span = clamp_span(array_in(array).len(), offset, length);
+    vm.before_splice(array, span.clone(), replacement.len());
     let inserted = replacement.values_with_refs().map(|value| value.clone_element());
     Ok(array.with_array(|array| array.splice(span, inserted)).unwrap_or_default())
 }

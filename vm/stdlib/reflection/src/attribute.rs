@@ -73,24 +73,12 @@ pub fn reflect_attributes(
     Ok(reflectors)
 }
 
-fn arguments(vm: &mut Vm, attribute: &'static Attribute, scope: Option<&'static Class>) -> Res<Array> {
-    let mut arguments = Array::new();
-    for (name, initializer) in &attribute.arguments {
-        let value = vm.evaluate(initializer, scope)?;
-        match name {
-            Some(name) => arguments.set(*name, value),
-            None => _ = arguments.push(value),
-        }
-    }
-    Ok(arguments)
-}
-
 /// The flags in a class's `#[Attribute]`.
 fn flags_of(vm: &mut Vm, class: &'static Class) -> Res<i64> {
     let marker = class.decl.attributes.iter().find(|attribute| attribute.name.key == "attribute");
     let marker = marker
         .ok_or_else(|| vm.error(format_args!("Attempting to use non-attribute class \"{class}\" as attribute")))?;
-    let flags = arguments(vm, marker, Some(class))?.values().next().map_or(ANY_TARGET.into(), Peek::owned);
+    let flags = vm.attribute_arguments(marker, Some(class))?.values().next().map_or(ANY_TARGET.into(), Peek::owned);
     match flags.as_int() {
         Some(flags) if flags & !(ANY_TARGET | REPEATABLE) == 0 => Ok(flags),
         Some(_) => Err(vm.error("Invalid attribute flags specified")),
@@ -118,7 +106,7 @@ fn instantiate(vm: &mut Vm, Placed { attribute, target, is_repeated, scope, file
     if is_repeated && flags & REPEATABLE == 0 {
         return Err(vm.error(format_args!("Attribute \"{name}\" must not be repeated")));
     }
-    let (arguments, object) = (arguments(vm, attribute, scope)?, vm.instantiate(class)?);
+    let (arguments, object) = (vm.attribute_arguments(attribute, scope)?, vm.instantiate(class)?);
     let constructed = match class.magic.construct {
         Some(method) if method.modifiers.contains(Modifiers::PUBLIC) => {
             let construct = |vm: &mut Vm| vm.call_with_array(&Callable::method(method, &object), &arguments).map(drop);
@@ -137,7 +125,7 @@ getters! { |vm, placed| placed_of;
     "public ReflectionAttribute::getName(): string" => placed.attribute.name.name;
     "public ReflectionAttribute::getTarget(): int" => 1i64 << placed.target as u8;
     "public ReflectionAttribute::isRepeated(): bool" => placed.is_repeated;
-    "public ReflectionAttribute::getArguments(): array" => arguments(vm, placed.attribute, placed.scope)?;
+    "public ReflectionAttribute::getArguments(): array" => vm.attribute_arguments( placed.attribute, placed.scope)?;
     "public ReflectionAttribute::newInstance(): object" => instantiate(vm, placed)?;
     "public ReflectionAttribute::__toString(): string" => Text::of(vm, |text| text.attribute(placed.attribute))?;
 }

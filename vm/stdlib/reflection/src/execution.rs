@@ -37,9 +37,7 @@ getters! { |vm, (object, frame)| open_generator;
 fn generator_trace(vm: &mut Vm, this: &Object, options: i64) -> Res<Array> {
     let chain = generator::chain(&open_generator(vm, this)?.0);
     let frames = chain.iter().rev().filter_map(|object| generator::of(object)?.frame());
-    let mut trace = vm.backtrace_of(frames, TraceOptions::of_flags(options));
-    trace.pop();
-    Ok(trace)
+    Ok(vm.backtrace_of(frames, TraceOptions::of_flags(options)))
 }
 
 getters! { |vm, object| object_of;

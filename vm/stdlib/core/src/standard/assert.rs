@@ -34,7 +34,7 @@ php_ini!("assert.callback" = None, |vm, value| {
 
 #[php("assert(mixed $assertion, Throwable|string|null $description = null): bool", pure)]
 fn assert(vm: &mut Vm, assertion: &Value, description: Option<&Value>) -> Res<bool> {
-    if assertion.is_truthy() || !vm.ini_flag("assert.active") {
+    if assertion.is_truthy() || vm.settings.assertions != 1 || !vm.ini_flag("assert.active") {
         return Ok(true);
     }
     vm.before_effect()?;

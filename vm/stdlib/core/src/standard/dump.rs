@@ -41,7 +41,7 @@ fn dump(out: &mut Printer, stored: &Value, indent: usize, counts: bool) -> Res<(
             }
             close(out, indent)
         })?,
-        View::Object(object) if object.class().kind() == ClassKind::Enum => {
+        View::Object(object) if object.class().kind() == ClassKind::Enum && !counts => {
             let case = object.slots()[0].as_str().cloned().unwrap_or_default();
             out.put(&[marker, b"enum(", &object.class().name.name, b"::", &case, b")\n"]);
             true

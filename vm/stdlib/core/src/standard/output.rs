@@ -106,7 +106,7 @@ fn ob_list_handlers(vm: &mut Vm) -> Array {
 fn ob_get_status(vm: &mut Vm, full: bool) -> Array {
     let mut statuses = vm.output.buffers().iter().enumerate().map(|(level, buffer)| {
         let is_user = i64::from(buffer.handler.is_some());
-        let step = if buffer.chunk_size > 1 { buffer.chunk_size.next_multiple_of(4096) } else { 16384 };
+        let step = if buffer.chunk_size > 0 { buffer.chunk_size.next_multiple_of(4096) } else { 16384 };
         Array::from_pairs([
             ("name", Value::from(&buffer.name)),
             ("type", is_user.into()),

@@ -48,7 +48,7 @@ fn settype(vm: &mut Vm, variable: &Ref, name: &Str) -> Res<bool> {
 
 /// As C's `strtol`, which also takes `0b` and `0o` here.
 fn parse_in_base(text: &[u8], base: i64) -> i64 {
-    let text = text.trim_ascii_start();
+    let text = &text[text.iter().take_while(|byte| matches!(byte, b' ' | 9..=13)).count()..];
     let digits = text.strip_prefix(b"-").or_else(|| text.strip_prefix(b"+")).unwrap_or(text);
     let (digits, base) = match (base, digits) {
         (0 | 16, [b'0', b'x' | b'X', rest @ ..]) => (rest, 16),

@@ -95,12 +95,9 @@ impl<'a> Unserializer<'a> {
 
     /// The unsigned number after a tag.
     pub(super) fn length(&mut self, end: &[u8]) -> Option<usize> {
-        let digits = self.token(|token| is_digits(token.strip_prefix(b"+").unwrap_or(token)), end)?;
+        let digits = self.token(is_digits, end)?;
         Some(
-            digits
-                .iter()
-                .skip_while(|&&byte| byte == b'+')
-                .fold(0, |sum: usize, digit| sum.saturating_mul(10).saturating_add(usize::from(digit - b'0'))),
+            digits.iter().fold(0, |sum: usize, digit| sum.saturating_mul(10).saturating_add(usize::from(digit - b'0'))),
         )
     }
 
@@ -283,7 +280,13 @@ fn apply_options(vm: &mut Vm, shared: &mut Shared, options: &Array) -> Res<()> {
             if !super::unserialize_object::is_class_name(&name) {
                 return Err(vm.throw(
                     "ValueError",
-                    must("allowed_classes", &format!("an array of class names, \"{name}\" given")),
+                    must(
+                        "allowed_classes",
+                        &format!(
+                            "an array of class names, \"{}\" given",
+                            String::from_utf8_lossy(super::printer::visible_part(&name))
+                        ),
+                    ),
                 ));
             }
             allowed.insert(name.to_lowercase());
@@ -312,6 +315,7 @@ pub fn unserialize_value(vm: &mut Vm, data: &[u8], options: &Array) -> Res {
         match value? {
             Some(value) if reader.position >= data.len() => Ok(value),
             Some(value) => vm.complain(Level::Warning, format_args!("Extra data starting at {place}")).map(|()| value),
+            None if data.is_empty() => Ok(Value::FALSE),
             None => {
                 shared.values[first..].fill(Value::NULL);
                 vm.complain(Level::Warning, format_args!("Error at {place}")).map(|()| Value::FALSE)

@@ -192,7 +192,8 @@ fn restore_property(vm: &mut Vm, object: &Object, key: &Str, mut value: Value) -
             let problem = if key.len() < 3 || key[1] == 0 { "Illegal" } else { "Corrupt" };
             return vm.raise(Level::Notice, format_args!("{problem} member variable name")).map(|()| false);
         }
-        if !class.flags.contains(ClassFlags::ALLOWS_DYNAMIC_PROPERTIES) {
+        let is_known = object.dynamic_properties().is_some_and(|table| table.contains(Key::Str(key)));
+        if !is_known && !class.flags.contains(ClassFlags::ALLOWS_DYNAMIC_PROPERTIES) {
             vm.check_dynamic_property(object, &Str::new(unmangle(key).1))?;
         }
         object.set_dynamic(key, value);
