@@ -57,9 +57,18 @@ impl Vm {
     }
 
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Res<()>) -> Res<()> {
-        let result = catch_unwind(AssertUnwindSafe(|| work(self).and_then(|()| self.poll())));
+        let result = self.shielded(|vm| work(vm).and_then(|()| vm.poll()));
         self.frame = std::ptr::null_mut();
-        result.unwrap_or_else(|panic| Err(self.fail_on_panic(panic)))
+        result
+    }
+
+    /// Runs `work`, and makes a panic in it a fatal error.
+    pub fn shielded<T>(&mut self, work: impl FnOnce(&mut Self) -> Res<T>) -> Res<T> {
+        let frame = self.frame;
+        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
+            self.frame = frame;
+            Err(self.fail_on_panic(panic))
+        })
     }
 
     fn handle_uncaught(&mut self, exception: Object) -> Res<()> {
