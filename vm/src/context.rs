@@ -1,9 +1,10 @@
 //! The inside of a running request.
 
-use crate::request::HostState;
+use crate::setup::HostState;
 use crate::{Error, FromPhp, IntoArguments, IntoPhp, Result, Script, Value};
-use hathi_runtime::vm::Pending;
+use hathi_runtime::vm::{Pending, bytes_of};
 use hathi_runtime::{Access, Callable, Object, Res, Str, Vm};
+use std::path::Path;
 
 /// A running request, as the host sees it in [`crate::Request::scope`] and in host functions.
 ///
@@ -47,6 +48,22 @@ impl<'r> Context<'r> {
     /// Runs a script among the globals, and gives what it returns. Ask for `()` to ignore that.
     pub fn run<R: FromPhp<'r>>(&mut self, script: &Script) -> Result<R> {
         self.evaluate(|vm| script.load(vm).and_then(|script| vm.run_script(script, None)))
+    }
+
+    /// Runs a file as `require` does, so the grants must allow reading it. It is compiled again only once it has changed.
+    pub fn require<R: FromPhp<'r>>(&mut self, path: impl AsRef<Path>) -> Result<R> {
+        self.evaluate(|vm| vm.require(&Str::new(bytes_of(path.as_ref()))))
+    }
+
+    /// Runs `work` between the files that `auto_prepend_file` and `auto_append_file` name.
+    pub fn with_auto_files(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let require = |php: &mut Self, setting: &str| match php.vm.ini(setting).filter(|file| !file.is_empty()) {
+            Some(file) => php.evaluate(|vm| vm.require(&file)),
+            None => Ok(()),
+        };
+        require(self, "auto_prepend_file")?;
+        work(self)?;
+        require(self, "auto_append_file")
     }
 
     /// Compiles a script under the request's settings and raises its diagnostics, without running it.

@@ -1,7 +1,6 @@
 //! What all threads share, and how it is configured.
 
 use crate::host::Host;
-use crate::watchdog::Watchdog;
 use crate::{Class, Context, FromArguments, Grants, IntoPhp, Limits, Result, Script, Value, Vm};
 use arc_swap::{ArcSwap, Guard};
 use hathi_runtime::Image;
@@ -94,7 +93,7 @@ impl Builder {
     /// Fails if a host function or class is declared wrongly.
     pub fn build(self) -> Result<Engine> {
         let image = ArcSwap::new(self.new_image()?);
-        Ok(Engine(Arc::new(Shared { image, watchdog: Watchdog::default(), config: self })))
+        Ok(Engine(Arc::new(Shared { image, config: self })))
     }
 
     /// Every image of an engine is made here.
@@ -107,7 +106,6 @@ impl Builder {
 
 pub(crate) struct Shared {
     pub config: Builder,
-    pub watchdog: Watchdog,
     image: ArcSwap<Image>,
 }
 

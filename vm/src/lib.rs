@@ -71,8 +71,8 @@ mod host;
 mod limits;
 mod request;
 mod script;
+mod setup;
 mod value;
-mod watchdog;
 
 pub use context::Context;
 pub use convert::{FromArguments, FromPhp, IntoArguments, IntoPhp};
@@ -80,6 +80,7 @@ pub use engine::{Builder, Engine};
 pub use error::{Error, ErrorKind, Frame, Result};
 pub use hathi_runtime::vm::Grants;
 pub use host::{Class, Instance};
+pub use http;
 pub use limits::{Canceller, Limits};
 pub use request::{Request, Vm};
 pub use script::Script;

@@ -1,11 +1,10 @@
 //! A thread's VM, and one run of PHP on it from fresh state to the last destructor.
 
-use crate::engine::Settings;
 use crate::limits::Metered;
+use crate::setup::{Interface, Setup};
 use crate::{Canceller, Context, Engine, Error, ErrorKind, Grants, Limits, Result, Script};
+use hathi_runtime::Machine;
 use hathi_runtime::vm::Pending;
-use hathi_runtime::{Array, Machine, Res, Str};
-use std::any::Any;
 use std::cell::Cell;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -42,24 +41,6 @@ pub struct Request<'a> {
     setup: Setup,
 }
 
-/// What is put in place before any PHP runs.
-#[derive(Default)]
-struct Setup {
-    limits: Limits,
-    grants: Option<Grants>,
-    settings: Settings,
-    directory: Option<PathBuf>,
-    data: Vec<Box<dyn Any>>,
-    arguments: Option<Vec<Vec<u8>>>,
-}
-
-/// What host functions find through the VM.
-#[derive(Default)]
-pub(crate) struct HostState {
-    pub engine: Option<Engine>,
-    pub data: Vec<Box<dyn Any>>,
-}
-
 thread_local! {
     /// Values are freed into the heap of the thread's innermost request, so requests must not nest.
     static IS_IN_REQUEST: Cell<bool> = const { Cell::new(false) };
@@ -79,10 +60,18 @@ impl<'a> Request<'a> {
         Self { output: Some(Box::new(writer)), ..self }
     }
 
-    /// Sends warnings, fatal errors and the lines of `error_log()` to a writer, and turns `log_errors` on. Without this,
-    /// what is logged goes to standard error if that is granted.
+    /// Hands each piece of output to the writer at once, as a terminal wants.
+    pub fn unbuffered(mut self) -> Self {
+        self.setup.is_unbuffered = true;
+        self
+    }
+
+    /// Sends warnings, fatal errors and the lines of `error_log()` to a writer, one entry in each write.
+    /// It turns `log_errors` on, unless the engine sets that. Without this, what is logged goes to standard error if that is granted.
     pub fn log(self, writer: impl Write + 'a) -> Self {
-        Self { log: Some(Box::new(writer)), ..self }.ini("log_errors", "1")
+        let is_set = self.vm.engine.0.config.settings.iter().any(|setting| setting.0 == b"log_errors");
+        let request = Self { log: Some(Box::new(writer)), ..self };
+        if is_set { request } else { request.ini("log_errors", "1") }
     }
 
     /// Replaces the engine's grants.
@@ -122,14 +111,38 @@ impl<'a> Request<'a> {
 
     /// Makes it a command-line run, with `$argv`, `$_SERVER` and `STDIN` and the like. The script's name comes first.
     pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        self.setup.arguments = Some(arguments.into_iter().map(|argument| argument.as_ref().into()).collect());
+        self.setup.interface =
+            Interface::CommandLine(arguments.into_iter().map(|argument| argument.as_ref().into()).collect());
+        self
+    }
+
+    /// Makes it the answer to an HTTP request, which fills the superglobals and `php://input`. `on_head` gets the status
+    /// and headers just before the first output, or when the request ends without any.
+    pub fn http(
+        mut self,
+        request: http::Request<impl Into<Vec<u8>>>,
+        on_head: impl FnOnce(http::Response<()>) + 'static,
+    ) -> Self {
+        self.setup.interface = Interface::Web(Box::new(request.map(Into::into)), Box::new(on_head));
+        self
+    }
+
+    /// Adds or replaces an entry of `$_SERVER`, such as `REMOTE_ADDR` or `SCRIPT_NAME`.
+    pub fn server_variable(mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Self {
+        self.setup.server_variables.push((name.as_ref().into(), value.as_ref().into()));
+        self
+    }
+
+    /// Sets `PHP_SAPI`, which is `embed`, or `cli` after [`Self::arguments`].
+    pub fn sapi(mut self, name: &'static str) -> Self {
+        self.setup.sapi = Some(name);
         self
     }
 
     /// Runs a script as PHP runs a file, and gives its exit status. An uncaught exception goes to the script's own
     /// handler if it has one. Otherwise it is the error, and is also shown or logged as the settings say.
     pub fn run(self, script: &Script) -> Result<u8> {
-        self.main(|php| php.run(script))
+        self.main(|php| php.with_auto_files(|php| php.run(script)))
     }
 
     /// Like [`Self::run`], with `work` in the script's place.
@@ -164,15 +177,14 @@ impl<'a> Request<'a> {
         let has_stderr = setup.grants.as_ref().unwrap_or(&engine.0.config.grants).standard_streams;
         let log = log.or_else(|| has_stderr.then(|| Box::new(std::io::stderr()) as _));
         let mut log = Metered { writer: log, room: output.room, failure: None };
+        // An answer that was never flushed can be sent whole, with its length.
+        let flushes_at_end = !matches!(setup.interface, Interface::Web(..));
         let (machine, outcome) = machine.request(&mut output, &mut log, |vm| {
             let _enlisted = canceller.as_ref().map(|canceller| canceller.enlist(vm.interrupter()));
-            let watched = setup.limits.time.map(|limit| engine.0.watchdog.watch(vm.interrupter(), limit));
-            match watched.transpose() {
-                Ok(_watched) => live(vm, engine, setup, work),
-                Err(error) => Ok(Err(error.into())),
-            }
+            live(vm, engine, setup, work)
         });
         *idle = Some(machine);
+        _ = flushes_at_end.then(|| output.flush());
         let result = outcome.unwrap_or_else(|panic| resume_unwind(panic));
         match output.failure {
             Some(cause) if result.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Output) => {
@@ -205,41 +217,4 @@ fn live<T>(
         (Some(Ok(result)), None) => Ok((result, vm.exit_status)),
         (None, None) => Err(Error::of_ending(vm)),
     })
-}
-
-impl Setup {
-    fn apply(self, vm: &mut Raw, engine: &Engine) -> Res<()> {
-        let config = &engine.0.config;
-        *vm.local() = HostState { engine: Some(engine.clone()), data: self.data };
-        vm.set_grants(self.grants.unwrap_or_else(|| config.grants.clone()));
-        if let Some(directory) = self.directory {
-            let absolute = std::path::absolute(directory).map_err(|error| vm.fatal(error))?;
-            vm.set_working_directory(absolute);
-        }
-        if let Some(bytes) = self.limits.memory {
-            vm.set_memory_ceiling(bytes)?;
-        }
-        for (name, value) in config.settings.iter().chain(&self.settings) {
-            vm.set_ini(name, Str::new(value))?;
-        }
-        for name in ["_GET", "_POST", "_COOKIE", "_FILES"] {
-            *vm.global(&Str::new(name)) = Array::new().into();
-        }
-        let environment = Array::from_pairs(vm.environment().iter().map(|(name, value)| (name, value)));
-        let mut server = environment.clone();
-        let interface = if self.arguments.is_some() { "cli" } else { "embed" };
-        vm.define_constant(b"PHP_SAPI", interface.into(), &[])?;
-        if let Some(arguments) = self.arguments {
-            hathi_files::define_standard_streams(vm)?;
-            let list: Array = arguments.iter().map(Vec::as_slice).collect();
-            for (name, value) in [("argv", hathi_runtime::Value::from(list)), ("argc", arguments.len().into())] {
-                *vm.global(&Str::new(name)) = value.clone();
-                server.set(name, value);
-            }
-        }
-        for (name, value) in [("_ENV", environment), ("_REQUEST", Array::new()), ("_SERVER", server)] {
-            *vm.global(&Str::new(name)) = value.into();
-        }
-        Ok(())
-    }
 }

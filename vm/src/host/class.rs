@@ -1,7 +1,7 @@
 //! PHP classes whose instances hold a Rust value.
 
 use super::Body;
-use crate::request::HostState;
+use crate::setup::HostState;
 use crate::{Context, Error, ErrorKind, FromArguments, IntoPhp, Result, Value};
 use hathi_runtime::NativeState;
 use std::any::{TypeId, type_name};

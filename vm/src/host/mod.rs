@@ -5,7 +5,7 @@ mod class;
 pub use class::{Class, Instance};
 
 use crate::context::still_unwinding;
-use crate::request::HostState;
+use crate::setup::HostState;
 use crate::{Context, Error, ErrorKind, Result, Value};
 use hathi_runtime::{Call, Image, Name, Res, Vm};
 use std::any::TypeId;

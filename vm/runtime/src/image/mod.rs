@@ -4,6 +4,7 @@
 mod builtins;
 mod host;
 mod scripts;
+mod watchdog;
 
 pub(crate) use builtins::enum_methods;
 pub use builtins::is_tentative;
@@ -51,6 +52,7 @@ pub struct Image {
     pub(crate) linked: DashMap<usize, Vec<Linked>, RandomState>,
     builtins: builtins::Loaded,
     host: host::Declarations,
+    watchdog: watchdog::Watchdog,
     closure_class: OnceLock<&'static Class>,
     generator_class: OnceLock<&'static Class>,
     arena: Arena,
@@ -79,6 +81,7 @@ impl Image {
             linked: map(),
             builtins: Default::default(),
             host: Default::default(),
+            watchdog: Default::default(),
             closure_class: OnceLock::new(),
             generator_class: OnceLock::new(),
             arena,

@@ -58,7 +58,8 @@ pub enum PathUse {
 #[derive(Default)]
 pub(super) struct Surroundings {
     grants: Grants,
-    memory_ceiling: Option<usize>,
+    /// `open_basedir`, resolved. It narrows the grants unless it is empty.
+    bases: Vec<PathBuf>,
     /// `None` while it is the process's.
     directory: Option<PathBuf>,
     /// What the script has set or unset.
@@ -94,6 +95,24 @@ fn resolve(resolved: &mut PathBuf, path: &Path, follows_last: bool, symlinks: &m
     Ok(())
 }
 
+crate::php_ini!("open_basedir" = None, |vm, list| {
+    let mut bases = Vec::new();
+    for folder in list.split(|&byte| byte == b':').filter(|folder| !folder.is_empty()) {
+        let mut resolved = PathBuf::new();
+        let result =
+            vm.working_directory().and_then(|from| resolve(&mut resolved, &from.join(path_of(folder)), true, &mut 0));
+        bases.extend(result.ok().map(|()| resolved));
+    }
+    // A script may only narrow it.
+    let old = &vm.surroundings.bases;
+    let is_narrower = !bases.is_empty() && bases.iter().all(|base| old.iter().any(|old| base.starts_with(old)));
+    let is_accepted = vm.frame.is_null() || old.is_empty() || is_narrower;
+    if is_accepted {
+        vm.surroundings.bases = bases;
+    }
+    Ok(is_accepted)
+});
+
 impl Vm {
     pub fn grants(&self) -> &Grants {
         &self.surroundings.grants
@@ -101,16 +120,6 @@ impl Vm {
 
     pub fn set_grants(&mut self, grants: Grants) {
         self.surroundings.grants = grants;
-    }
-
-    /// The most that a script may raise `memory_limit` to.
-    pub fn memory_ceiling(&self) -> usize {
-        self.surroundings.memory_ceiling.unwrap_or(usize::MAX)
-    }
-
-    pub fn set_memory_ceiling(&mut self, bytes: usize) -> super::Res<()> {
-        self.surroundings.memory_ceiling = Some(bytes);
-        self.set_ini(b"memory_limit", Str::from_int(bytes.try_into().unwrap_or(-1))).map(drop)
     }
 
     pub fn working_directory(&self) -> io::Result<PathBuf> {
@@ -124,13 +133,13 @@ impl Vm {
 
     /// The path to hand to the system for one that a script gave, if the grants allow the use.
     pub fn granted_path(&self, path: &[u8], purpose: PathUse) -> io::Result<PathBuf> {
-        let Surroundings { grants, directory, .. } = &self.surroundings;
+        let Surroundings { grants, bases, directory, .. } = &self.surroundings;
         if path.is_empty() || path.contains(&0) {
             return Err(io::Error::from_raw_os_error(libc::ENOENT));
         }
         let folders =
             if matches!(purpose, PathUse::Read | PathUse::ReadEntry) { &grants.readable } else { &grants.writable };
-        if folders.iter().any(|folder| folder.parent().is_none()) {
+        if bases.is_empty() && folders.iter().any(|folder| folder.parent().is_none()) {
             return Ok(directory
                 .as_ref()
                 .map_or_else(|| path_of(path).into(), |directory| directory.join(path_of(path))));
@@ -139,7 +148,8 @@ impl Vm {
         let follows_last = matches!(purpose, PathUse::Read | PathUse::Write);
         resolve(&mut resolved, &self.working_directory()?.join(path_of(path)), follows_last, &mut 0)?;
         let is_inside = |folder: &PathBuf| resolved.starts_with(folder);
-        if folders.iter().any(is_inside) { Ok(resolved) } else { Err(io::Error::from_raw_os_error(libc::EPERM)) }
+        let is_allowed = folders.iter().any(is_inside) && (bases.is_empty() || bases.iter().any(is_inside));
+        if is_allowed { Ok(resolved) } else { Err(io::Error::from_raw_os_error(libc::EPERM)) }
     }
 
     /// As `realpath()`.

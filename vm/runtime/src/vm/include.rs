@@ -1,6 +1,7 @@
 //! Finding and reading the file that `include` and `require` name.
 #![allow(unsafe_code, reason = "`linkme` places the slice in a section")]
 
+use super::known_files::Found;
 use super::{FrameRef, PathUse, Res, SourceKind, Vm, describe_io_error};
 use crate::{Str, Value};
 use hathi_shared::IncludeKind;
@@ -38,15 +39,19 @@ fn folders(mut list: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 impl Vm {
     /// The real path of a file, or a URL that exists.
-    fn find_candidate(&mut self, path: &[u8]) -> Res<Option<Str>> {
+    fn find_candidate(&mut self, path: &[u8]) -> Res<Option<Found>> {
         Ok(match (path.strip_prefix(b"file://"), url_scheme(path).and(SCRIPT_SOURCES.first())) {
-            (None, Some(source)) => (source.exists)(self, path)?.then(|| Str::new(path)),
-            (local, _) => self.real_path(local.unwrap_or(path)).ok(),
+            (None, Some(source)) => (source.exists)(self, path)?.then(|| Found { path: Str::new(path), stamp: None }),
+            (local, _) => self.find_file(local.unwrap_or(path)),
         })
     }
 
     /// Looks for a file in `include_path`, and then beside the running script.
     pub fn resolve_include(&mut self, name: &[u8]) -> Res<Option<Str>> {
+        Ok(self.find_include(name)?.map(|found| found.path))
+    }
+
+    fn find_include(&mut self, name: &[u8]) -> Res<Option<Found>> {
         if [&b"/"[..], b"./", b"../", b"file://"].iter().any(|prefix| name.starts_with(prefix)) {
             return self.find_candidate(name);
         }
@@ -69,8 +74,12 @@ impl Vm {
         let real = if is_real { Ok(path.clone()) } else { self.real_path(path) };
         let read = |real: Str| {
             let file = self.granted_path(&real, PathUse::Read)?;
-            if !file.metadata()?.is_file() {
-                return Err(std::io::Error::from_raw_os_error(libc::ENODEV));
+            match file.metadata()? {
+                status if !status.is_file() => return Err(std::io::Error::from_raw_os_error(libc::ENODEV)),
+                status if status.len() as usize > self.memory_ceiling().min(crate::MAX_STRING_LEN) => {
+                    return Err(std::io::Error::from_raw_os_error(libc::EFBIG));
+                }
+                _ => {}
             }
             Ok((real, Str::new(std::fs::read(file)?)))
         };
@@ -78,6 +87,15 @@ impl Vm {
     }
 
     pub(crate) fn include(&mut self, kind: IncludeKind, name: &Str, includer: FrameRef) -> Res {
+        self.include_from(kind, name, Some(includer))
+    }
+
+    /// Runs a file among the globals, as `require` would.
+    pub fn require(&mut self, name: &Str) -> Res {
+        self.include_from(IncludeKind::Require, name, None)
+    }
+
+    fn include_from(&mut self, kind: IncludeKind, name: &Str, includer: Option<FrameRef>) -> Res {
         self.before_effect()?;
         let is_once = matches!(kind, IncludeKind::IncludeOnce | IncludeKind::RequireOnce);
         // A name that is already among the real paths needs no system call.
@@ -91,22 +109,33 @@ impl Vm {
             self.warn(format_args!("{}(): Filename cannot contain null bytes", kind.keyword()))?;
             return self.fail_include(kind, &name.slice(0..end));
         }
-        let found = self.resolve_include(name)?;
-        if is_once && found.as_ref().is_some_and(|path| self.names.included.contains_key(path)) {
+        let found = self.find_include(name)?;
+        if is_once && found.as_ref().is_some_and(|found| self.names.included.contains_key(&found.path)) {
             return Ok(Value::TRUE);
         }
-        let (path, source) = match self.load_script(found.as_ref().unwrap_or(name), found.is_some())? {
-            Ok(loaded) => loaded,
-            Err(cause) => {
-                self.warn(format_args!("{}({name}): Failed to open stream: {cause}", kind.keyword()))?;
-                return self.fail_include(kind, name);
-            }
-        };
+        let is_plain = |vm: &mut Self, path: &[u8]| SCRIPT_SOURCES.iter().all(|source| (source.is_plain)(vm, path));
+        let plain = found.as_ref().filter(|found| is_plain(self, &found.path));
+        if let Some((file, script)) = plain.zip(plain.and_then(|file| self.known_script(file))) {
+            self.names.included.insert(file.path.clone(), ());
+            self.replay_diagnostics(script)?;
+            return self.run_script(script, includer);
+        }
+        let (path, source) =
+            match self.load_script(found.as_ref().map_or(name, |found| &found.path), found.is_some())? {
+                Ok(loaded) => loaded,
+                Err(cause) => {
+                    self.warn(format_args!("{}({name}): Failed to open stream: {cause}", kind.keyword()))?;
+                    return self.fail_include(kind, name);
+                }
+            };
         if self.names.included.insert(path.clone(), ()).is_some() && is_once {
             return Ok(Value::TRUE);
         }
         let script = self.compile(&source, &path, SourceKind::Included)?;
-        self.run_script(script, Some(includer))
+        if let Some(file) = plain {
+            self.remember_script(file, script);
+        }
+        self.run_script(script, includer)
     }
 
     /// Reads a file as `include` finds it. `None` follows a warning.

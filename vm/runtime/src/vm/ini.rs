@@ -14,6 +14,8 @@ pub struct Settings {
     pub exception_ignore_args: bool,
     pub assertions: i64,
     pub short_open_tag: bool,
+    /// `max_memory_limit`, in bytes and as it was written.
+    memory_ceiling: (usize, Str),
     changed: foldhash::HashMap<&'static str, Str>,
     /// What the host set before the script started, known settings or not.
     configured: foldhash::HashMap<Str, Str>,
@@ -30,6 +32,7 @@ impl Default for Settings {
             exception_ignore_args: false,
             assertions: 1,
             short_open_tag: true,
+            memory_ceiling: (usize::MAX, Str::default()),
             changed: Default::default(),
             configured: Default::default(),
             disabled_functions: Vec::new(),
@@ -83,7 +86,7 @@ php_ini!("include_path" = Some(".:/usr/share/php"), |_, value| Ok(!value.is_empt
 php_ini!("memory_limit" = Some("128M"), |vm, value| {
     let limit = usize::try_from(parse_quantity(value)).unwrap_or(usize::MAX);
     if limit > vm.memory_ceiling() {
-        return Ok(false);
+        return vm.lower_memory_limit(limit).map(|()| true);
     }
     if limit < vm.memory_used() {
         let used = vm.memory_used();
@@ -91,6 +94,14 @@ php_ini!("memory_limit" = Some("128M"), |vm, value| {
         return Ok(false);
     }
     vm.set_memory_limit(limit);
+    Ok(true)
+});
+php_ini!(fixed "max_memory_limit" = Some("-1"), |vm, value| {
+    vm.settings.memory_ceiling = (usize::try_from(parse_quantity(value)).unwrap_or(usize::MAX), Str::new(value));
+    let asked = vm.configured_ini(b"memory_limit").and_then(|limit| parse_quantity(&limit).try_into().ok());
+    if heap().limit > vm.memory_ceiling() {
+        vm.lower_memory_limit(asked.unwrap_or(usize::MAX))?;
+    }
     Ok(true)
 });
 
@@ -147,9 +158,30 @@ impl Vm {
         };
         let accepted = (setting.apply)(self, &value)?;
         if accepted {
+            let is_capped =
+                setting.name == "memory_limit" && heap().limit == self.memory_ceiling() && heap().limit < usize::MAX;
+            let value = if is_capped { self.settings.memory_ceiling.1.clone() } else { value };
             self.settings.changed.insert(setting.name, value);
         }
         Ok(accepted)
+    }
+
+    /// The most that a script may raise `memory_limit` to.
+    pub fn memory_ceiling(&self) -> usize {
+        self.settings.memory_ceiling.0
+    }
+
+    /// Sets `memory_limit` to its ceiling, when more was asked for.
+    fn lower_memory_limit(&mut self, asked: usize) -> Res<()> {
+        let (ceiling, text) = self.settings.memory_ceiling.clone();
+        self.set_memory_limit(ceiling);
+        self.settings.changed.insert("memory_limit", text);
+        if asked == usize::MAX {
+            return Ok(());
+        }
+        self.warn(format_args!(
+            "Failed to set memory_limit to {asked} bytes. Setting to max_memory_limit instead (currently: {ceiling} bytes)"
+        ))
     }
 
     pub(super) fn set_memory_limit(&mut self, bytes: usize) {

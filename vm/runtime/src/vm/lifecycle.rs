@@ -96,11 +96,11 @@ impl Vm {
             self.disable_destructors();
         }
         self.end_buffers();
+        self.outermost(Self::start_output);
         for resource in crate::Resource::all().iter().rev() {
             resource.close();
             self.outermost(|_| Ok(()));
         }
-        self.output.flush();
     }
 
     fn destruct_everything(&mut self) -> Res<()> {

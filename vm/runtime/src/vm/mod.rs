@@ -13,6 +13,7 @@ mod frames;
 mod grants;
 mod include;
 mod ini;
+mod known_files;
 mod lifecycle;
 mod machine;
 mod names;

@@ -45,6 +45,8 @@ pub struct Output {
     /// Runs just before that.
     pub before_start: Option<fn(&mut Vm) -> Res<()>>,
     pub flushes_each_write: bool,
+    /// The host takes no more, so the rest is dropped.
+    pub is_refused: bool,
     buffers: Vec<Buffer>,
     /// While a handler runs: whether it has tried to print.
     handler_printed: Option<bool>,
@@ -58,6 +60,7 @@ impl Output {
             started_at: None,
             before_start: None,
             flushes_each_write: false,
+            is_refused: false,
             buffers: Vec::new(),
             handler_printed: None,
         }
@@ -122,9 +125,10 @@ impl Vm {
         if self.output.started_at.is_none() && !bytes.is_empty() {
             self.start_output()?;
         }
-        let Output { sink, flushes_each_write, .. } = &mut self.output;
+        let Output { sink, flushes_each_write, is_refused: false, .. } = &mut self.output else { return Ok(()) };
         let written = sink.write_all(bytes).and_then(|()| if *flushes_each_write { sink.flush() } else { Ok(()) });
-        written.map_err(|_| self.die())
+        self.output.is_refused = written.is_err();
+        if written.is_ok() || self.ini_flag("ignore_user_abort") { Ok(()) } else { Err(self.die()) }
     }
 
     fn check_not_in_handler(&mut self) -> Res<()> {

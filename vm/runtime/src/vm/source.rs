@@ -32,7 +32,7 @@ impl Vm {
             vm.raise_at(said.level, Str::new(&said.message), Str::new(file), said.line)
         };
         let failure = match self.image.script(source, &options) {
-            Ok(script) => return script.diagnostics.iter().try_for_each(|said| raise(self, said)).map(|()| script),
+            Ok(script) => return self.replay_diagnostics(script).map(|()| script),
             Err(failure) => failure,
         };
         failure.earlier.iter().try_for_each(|said| raise(self, said))?;

@@ -10,6 +10,6 @@ pub mod stream;
 mod system;
 pub mod wrappers;
 
-pub use sources::php::{define_standard_streams, set_request_body};
+pub use sources::php::{define_standard_streams, request_body, set_request_body};
 
 hathi_runtime::php_extension!("standard");

@@ -15,9 +15,12 @@ fn php_sapi_name(vm: &mut Vm) -> OrFalse<Value> {
     OrFalse(vm.find_constant(b"PHP_SAPI").map(|(name, _)| name))
 }
 
-/// No `php.ini` is ever read.
-#[php("php_ini_loaded_file(): string|false", pure)]
-#[php("php_ini_scanned_files(): string|false", pure)]
-fn php_ini_loaded_file() -> bool {
-    false
+#[php("php_ini_loaded_file(): string|false")]
+fn php_ini_loaded_file(vm: &mut Vm) -> OrFalse<Str> {
+    OrFalse(vm.configured_ini(b"cfg_file_path"))
+}
+
+#[php("php_ini_scanned_files(): string|false")]
+fn php_ini_scanned_files(vm: &mut Vm) -> OrFalse<Str> {
+    OrFalse(vm.configured_ini(b"cfg_scanned_files"))
 }

@@ -250,7 +250,7 @@ fn linkinfo(vm: &mut Vm, path: &[u8]) -> Res<i64> {
 }
 
 #[php("sys_get_temp_dir(): string")]
-fn temporary_directory(vm: &mut Vm) -> Str {
+pub fn temporary_directory(vm: &mut Vm) -> Str {
     let choices = [vm.ini("sys_temp_dir"), vm.env_variable(b"TMPDIR")];
     let chosen = choices.into_iter().flatten().find(|path| !path.is_empty() && path.bytes() != b"/");
     chosen.map_or_else(|| Str::new("/tmp"), |path| Str::new(path.strip_suffix(b"/").unwrap_or(&path)))
@@ -259,7 +259,12 @@ fn temporary_directory(vm: &mut Vm) -> Str {
 /// Creates a file that only its owner can use, in a directory or else the system's.
 pub fn create_temporary(vm: &mut Vm, directory: Option<&[u8]>, prefix: &[u8]) -> io::Result<(File, PathBuf)> {
     let directory = directory.map_or_else(|| temporary_directory(vm), Str::new);
-    let directory = vm.granted_path(&directory, PathUse::Write)?.canonicalize()?;
+    temporary_file(&vm.granted_path(&directory, PathUse::Write)?, prefix)
+}
+
+/// Like [`create_temporary`], with no check of grants.
+pub fn temporary_file(directory: &Path, prefix: &[u8]) -> io::Result<(File, PathBuf)> {
+    let directory = directory.canonicalize()?;
     loop {
         let random = RandomState::new().hash_one(0);
         let path = directory.join(path_of(&[prefix, format!("{random:019x}").as_bytes()].concat()));

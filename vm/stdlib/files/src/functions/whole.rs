@@ -155,3 +155,10 @@ pub fn copy(vm: &mut Vm, from: &[u8], to: &[u8], context: &Value) -> Res<bool> {
     })?;
     Ok(copied.0.is_some())
 }
+
+/// Like [`copy`], from a file that is open already.
+pub fn copy_file_to(vm: &mut Vm, file: std::fs::File, to: &[u8]) -> Res<bool> {
+    let source = Stream::new(crate::sources::plain::Plain::new(file, true), "rb");
+    let copied = with_file(vm, (to, "wb", 0), (0, &Value::NULL), |vm, target| source.copy_to(vm, target, usize::MAX))?;
+    Ok(copied.0.is_some())
+}

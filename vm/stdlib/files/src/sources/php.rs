@@ -23,6 +23,10 @@ pub fn set_request_body(vm: &mut Vm, body: Str) {
     vm.local::<RequestBody>().0 = body;
 }
 
+pub fn request_body(vm: &mut Vm) -> Str {
+    vm.local::<RequestBody>().0.clone()
+}
+
 /// Defines `STDIN`, `STDOUT` and `STDERR`, as the command line has them. It makes no system call.
 pub fn define_standard_streams(vm: &mut Vm) -> Res<()> {
     for (number, name, mode) in [(0, "STDIN", "rb"), (1, "STDOUT", "wb"), (2, "STDERR", "wb")] {
@@ -79,7 +83,7 @@ pub fn open(vm: &mut Vm, url: &[u8], mode: &[u8], options: Options) -> Opening {
             source.into_stream()
         }
         b"memory" => Memory::new("MEMORY", Str::default(), mode).into_stream(),
-        b"input" => Memory::new("Input", vm.local::<RequestBody>().0.clone(), b"r").into_stream(),
+        b"input" => Memory::new("Input", request_body(vm), b"r").into_stream(),
         b"output" => Stream::new(Output, "wb").unseekable(),
         _ => return fail::<()>(vm, "Invalid php:// URL specified").map(|()| Err(OPERATION_FAILED.into())),
     }))

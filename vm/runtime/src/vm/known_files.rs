@@ -1,0 +1,88 @@
+//! What a thread remembers of the files that it has included, so that including one again costs a single `stat`.
+//!
+//! That call is made every time, so an edit is seen by the very next `include`.
+
+use super::{PathUse, Res, Vm, bytes_of};
+use crate::Str;
+use hathi_shared::Script;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, UNIX_EPOCH};
+
+/// File times may be this coarse, so a younger file could change again and keep its stamp. It is also how long a real
+/// path is trusted, which matters only if a symlink moves to another name of the same file.
+const SETTLING_TIME: Duration = Duration::from_secs(2);
+const MAX_PATHS: usize = 1 << 16;
+
+/// Differs after any change to a file.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Stamp([i64; 5]);
+
+impl Stamp {
+    fn of(file: &Metadata, now: Duration) -> Option<Self> {
+        let has_settled = file.ctime().saturating_add_unsigned(SETTLING_TIME.as_secs()) < now.as_secs() as i64;
+        let fields = [file.dev() as i64, file.ino() as i64, file.size() as i64, file.ctime(), file.ctime_nsec()];
+        // Files such as those of `/proc` have no size, and change unannounced.
+        (has_settled && file.is_file() && file.size() > 0).then_some(Self(fields))
+    }
+}
+
+/// A file's real path, or a URL.
+pub(super) struct Found {
+    pub path: Str,
+    /// `None` if it must not be remembered.
+    pub stamp: Option<Stamp>,
+}
+
+/// The settings that affect compiling.
+type Switches = [bool; 2];
+
+#[derive(Default)]
+struct KnownFiles {
+    /// With the time at which each was resolved.
+    real_paths: foldhash::HashMap<Vec<u8>, (Stamp, Duration, Vec<u8>)>,
+    scripts: foldhash::HashMap<Vec<u8>, ((Stamp, Switches), &'static Script)>,
+}
+
+impl Vm {
+    pub(super) fn find_file(&mut self, path: &[u8]) -> Option<Found> {
+        let (path, now) = (self.granted_path(path, PathUse::Read).ok()?, UNIX_EPOCH.elapsed().unwrap_or_default());
+        let stamp = Stamp::of(&path.metadata().ok()?, now);
+        let known = &mut self.persistent::<KnownFiles>().real_paths;
+        let remembered = known.get(bytes_of(&path));
+        if let Some(entry) = remembered.filter(|entry| Some(entry.0) == stamp && now.abs_diff(entry.1) < SETTLING_TIME)
+        {
+            return Some(Found { path: Str::new(&entry.2), stamp });
+        }
+        let real = path.canonicalize().ok()?;
+        if known.len() == MAX_PATHS {
+            known.clear();
+        }
+        known.extend(stamp.map(|stamp| (bytes_of(&path).into(), (stamp, now, bytes_of(&real).into()))));
+        Some(Found { path: Str::new(bytes_of(&real)), stamp })
+    }
+
+    fn version_of(&self, file: &Found) -> Option<(Stamp, Switches)> {
+        Some((file.stamp?, [self.settings.short_open_tag, self.settings.assertions >= 0]))
+    }
+
+    pub(super) fn known_script(&mut self, file: &Found) -> Option<&'static Script> {
+        let version = self.version_of(file)?;
+        let known = self.persistent::<KnownFiles>().scripts.get(file.path.bytes());
+        known.filter(|known| known.0 == version).map(|known| known.1)
+    }
+
+    pub(super) fn remember_script(&mut self, file: &Found, script: &'static Script) {
+        let entry = self.version_of(file).map(|version| (file.path.to_vec(), (version, script)));
+        self.persistent::<KnownFiles>().scripts.extend(entry);
+    }
+
+    /// Raises what compiling the script did.
+    pub(super) fn replay_diagnostics(&mut self, script: &'static Script) -> Res<()> {
+        let file = script.main.source.file;
+        let raise = |said: &hathi_shared::Diagnostic| {
+            self.raise_at(said.level, Str::new(&said.message), file.into(), said.line)
+        };
+        script.diagnostics.iter().try_for_each(raise)
+    }
+}

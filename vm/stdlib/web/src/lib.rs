@@ -1,0 +1,13 @@
+//! The part of PHP that faces its host: superglobals, headers, cookies, forms and uploads.
+
+mod cookies;
+mod form;
+mod globals;
+mod headers;
+mod info;
+mod multipart;
+
+pub use globals::Globals;
+pub use headers::{OnHead, start_response};
+
+hathi_runtime::php_extension!("standard");
