@@ -98,9 +98,9 @@ impl Compiler<'_> {
         let expr = bare(expr);
         self.at(expr.span);
         descend(|| match &expr.kind {
-            ExprKind::Variable(name) => self.variable(name),
+            ExprKind::Variable(name) => self.variable(name, intent),
             ExprKind::VariableVariable(name) => match variable_name(expr) {
-                Some(name) => self.variable(name),
+                Some(name) => self.variable(name, intent),
                 None => {
                     self.body.flags |= CodeFlags::DYNAMIC_SCOPE;
                     Base::Named(self.member_name(name))
@@ -178,7 +178,12 @@ impl Compiler<'_> {
         base
     }
 
-    fn variable(&mut self, name: &str) -> Base {
+    fn variable(&mut self, name: &str, intent: Intent) -> Base {
+        if name == "http_response_header" && self.body.locals.get(name.as_bytes()).is_none() && intent != Intent::Write
+        {
+            let advice = "call http_get_last_response_headers() instead";
+            self.deprecate(format!("The predefined locally scoped ${name} variable is deprecated, {advice}"));
+        }
         if is_local(name) {
             return Base::Operand(Operand::Var(self.local(name)));
         }

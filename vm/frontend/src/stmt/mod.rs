@@ -205,7 +205,9 @@ impl Compiler<'_> {
             match name.to_ascii_lowercase().as_str() {
                 "ticks" => self.ticks = number as u32,
                 "strict_types" => self.strict_types |= number == 1,
-                "encoding" if matches!(value.kind, ExprKind::Name(_)) => self.fail("Encoding must be a literal"),
+                "encoding" if matches!(value.kind, ExprKind::Name(_) | ExprKind::Array(_)) => {
+                    self.fail("Encoding must be a literal")
+                }
                 "encoding" => self.warn(
                     Level::CompileWarning,
                     "declare(encoding=...) ignored because Zend multibyte feature is turned off by settings",

@@ -87,7 +87,7 @@ fn describe(vm: &mut Vm, closure: &Object) -> Res<Array> {
                 .map_or_else(|| function.to_string(), |(name, class)| format!("{class}::{name}")),
         );
     }
-    let variables = variables(vm, closure);
+    let variables = if function.is_closure() { variables(vm, closure) } else { vm.static_variables(function) };
     if !variables.is_empty() {
         table.set("static", variables);
     }
@@ -96,7 +96,7 @@ fn describe(vm: &mut Vm, closure: &Object) -> Res<Array> {
         let name = Str::concat(&[if param.by_ref { b"&$" } else { b"$" }, &param.name]);
         (vm.image.arena().name(name), if index < code.required_params as usize { "<required>" } else { "<optional>" })
     }));
-    if !parameters.is_empty() {
+    if !parameters.is_empty() && target(closure).function().is_some() {
         table.set("parameter", parameters);
     }
     Ok(table)
@@ -186,7 +186,10 @@ fn bind_to(vm: &mut Vm, this: &Object, object: Option<&Object>, scope: &Value) -
 
 #[php("public Closure::call(object $newThis, mixed ...$args): mixed", named)]
 fn call_on(vm: &mut Vm, call: &Call, this: &Object, object: &Object, _arguments: Arguments) -> Res {
+    // Held twice, its references are shared with the copy, so both have the same static variables.
+    let shared = this.slots().to_vec();
     let bound = rebind(vm, this, Some(object), Some(object.class()))?;
+    drop(shared);
     bound
         .as_ref()
         .and_then(Callable::of_object)

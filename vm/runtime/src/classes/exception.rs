@@ -81,8 +81,8 @@ fn construct(vm: &mut Vm, call: &Call, message: &Str, code: i64, previous: Optio
     Ok(())
 }
 
-#[php("public Exception::__wakeup()")]
-#[php("public Error::__wakeup()")]
+#[php("public Exception::__wakeup(): void", tentative)]
+#[php("public Error::__wakeup(): void", tentative)]
 fn wake_up(this: &Object) {
     for (index, tag) in [(slot::MESSAGE, Tag::Str), (slot::CODE, Tag::Int)] {
         if ![tag, Tag::Null].contains(&get(this, index).tag()) {
@@ -147,11 +147,11 @@ fn to_string(vm: &mut Vm, this: &Object) -> Res<Str> {
         if is_type_error && memchr::memmem::find(&message, b", called in ").is_some() {
             message.push(b" and defined");
         }
-        let (name, separator) = (class.to_string(), if message.is_empty() { "" } else { ": " });
+        let (name, separator) = (class.name.name, if message.is_empty() { "" } else { ": " });
         let (file, line, trace) =
             (file(vm, &exception)?, Str::from_int(line(vm, &exception)?), trace_as_string(vm, &exception)?);
         parts.push(Str::concat(&[
-            name.as_bytes(),
+            &name,
             separator.as_bytes(),
             &message,
             b" in ",

@@ -52,9 +52,13 @@ impl Vm {
                 let progress = frame.reg(iterator.plus(1));
                 let end = array.end().min(progress.as_int().unwrap_or(0) as usize);
                 let passed = (0..end).filter(|&position| array.value_at(position).is_some()).count();
-                *progress =
-                    if passed < removed.start { passed } else { passed.max(removed.end) - removed.len() + inserted }
-                        .into();
+                *progress = match passed {
+                    _ if passed < removed.start => passed,
+                    // PHP counts from the old end of the span here.
+                    _ if passed < removed.end => removed.end,
+                    _ => passed - removed.len() + inserted,
+                }
+                .into();
             }
         }
     }

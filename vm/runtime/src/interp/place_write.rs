@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::bind::if_literal;
+use crate::number::{Number, parse_prefix};
 use crate::ops::{KeyUse, Missing, Writable};
 use crate::vm::FrameRef;
 use crate::{Access, Array, ClassHooks, Key, Level, Name, Object, Ref, Res, Str, Tag, Unwind, Value, Vm};
@@ -354,10 +355,14 @@ impl<'a> Walk<'a> {
             (Some(_), _) => "Cannot use string offset as an array",
             (None, Op::Unset { .. }) => return vm.error("Cannot unset string offsets"),
             (None, Op::Modify { .. }) => "Cannot use assign-op operators with string offsets",
-            (None, Op::Count { .. }) => "Cannot use string offset in increment/decrement operation",
+            (None, Op::Count { .. }) => "Cannot increment/decrement string offsets",
             (None, Op::Send { .. }) => "Only variables can be passed by reference",
             (None, _) => "Cannot create references to/from string offsets",
         };
+        if self.intent == Intent::Unset && key.tag() >= Tag::Str {
+            let is_integer = key.as_str().is_some_and(|key| matches!(parse_prefix(key), Some((Number::Int(_), _))));
+            return vm.error(if is_integer { problem } else { "Cannot unset string offsets" });
+        }
         vm.string_offset(&key).map_or_else(|unwind| unwind, |_| vm.error(problem))
     }
 
@@ -408,7 +413,13 @@ impl<'a> Walk<'a> {
 
     fn assign_offset(&mut self, vm: &mut Vm, key: Option<Value>, value: &Value) -> Res {
         let key = key.ok_or_else(|| vm.error("[] operator not supported for strings"))?;
-        let (offset, text) = (vm.string_offset(&key)?, vm.to_str(value)?);
+        let offset = vm.string_offset(&key)?;
+        if let Target::Offset(slot, _) = self.locate(vm)?
+            && Slot(slot, None).get().as_str().is_some_and(|text| offset < -(text.len() as i64))
+        {
+            return vm.warn(format_args!("Illegal string offset {offset}")).map(|()| Value::NULL);
+        }
+        let text = vm.to_str(value)?;
         let &byte = text.first().ok_or_else(|| vm.error("Cannot assign an empty string to a string offset"))?;
         if text.len() > 1 {
             vm.warn("Only the first byte will be assigned to the string offset")?;
@@ -463,9 +474,8 @@ impl Slot {
     fn make_ref(self, vm: &mut Vm) -> Res<Ref> {
         match self.1 {
             Some(property) if self.get().is_undef() && property.ty().is_some_and(|ty| !ty.mask.has(Tag::Null)) => {
-                let kind = if property.modifiers.is_static() { "static property" } else { "property" };
                 Err(vm.error(format_args!(
-                    "Cannot access uninitialized non-nullable {kind} {}::${} by reference",
+                    "Cannot access uninitialized non-nullable property  {}::${} by reference",
                     property.class, property.name
                 )))
             }

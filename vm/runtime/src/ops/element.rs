@@ -131,13 +131,16 @@ impl Vm {
                     return self.call_offset(object, "offsetget", [key.clone()]).map(Value::into_plain);
                 }
             }
-            View::Str(_) if mode == FetchMode::Quiet && key.tag() > crate::Tag::Str => _ = self.string_offset(key)?,
             View::Str(text) if mode == FetchMode::Quiet => {
-                return Ok(self
-                    .quiet_string_offset(key)?
-                    .and_then(|offset| byte_at(text, offset))
-                    .map(Name::of_byte)
-                    .into());
+                let offset = match key.view() {
+                    View::Str(key) if !matches!(number::parse_prefix(key), Some((Number::Int(_), _))) => {
+                        return Ok(Value::NULL);
+                    }
+                    View::Float(offset) => float_to_int(offset),
+                    View::Null | View::Bool(_) => key.is_truthy().into(),
+                    _ => self.string_offset(key)?,
+                };
+                return Ok(byte_at(text, offset).map(Name::of_byte).into());
             }
             View::Str(text) if mode == FetchMode::Read => {
                 let offset = self.string_offset(key)?;

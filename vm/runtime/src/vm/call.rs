@@ -60,7 +60,11 @@ impl Bound {
             }
             Some(code) if !code.is_variadic() => return Err(vm.error(format_args!("Unknown named parameter ${name}"))),
             None if self.area[0].is_null() => return Err(vm.error(format_args!("Unknown named parameter ${name}"))),
-            _ => self.extra_named.slot(Key::Str(name)).replace(value).is_null(),
+            _ => {
+                let is_new = !self.extra_named.contains(Key::Str(name));
+                self.extra_named.set(Key::Str(name), value);
+                is_new
+            }
         };
         if is_new {
             Ok(())

@@ -111,9 +111,9 @@ impl Vm {
                 value.as_ref().zip(class.decl.backing).filter(|(value, mask)| !mask.has(value.tag()))
             {
                 let (given, backing) = (value.type_name(), hathi_shared::Type::of(backing));
-                return Err(self.type_error(format_args!(
-                    "Enum case value is incompatible with backing type {backing}, {given} given"
-                )));
+                return Err(
+                    self.type_error(format_args!("Enum case type {given} does not match enum backing type {backing}"))
+                );
             }
             let slots: Vec<_> = [decl.name.into()].into_iter().chain(value).collect();
             return Ok(Object::allocate(class, ObjectFlags::empty(), slots.into_iter()).into());

@@ -8,6 +8,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const MOST_REPORTS: usize = 8;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Returned,
+    /// The script's exception handler took what it threw.
+    Handled,
+    Stopped,
+}
+
 #[derive(Default)]
 pub(crate) struct Lifecycle {
     pub destructors_disabled: bool,
@@ -37,7 +45,11 @@ impl Vm {
     /// Runs `work` as the outermost code of the request: whatever it leaves unwinding is handled and reported here.
     /// Returns whether it ran to its end.
     pub fn outermost(&mut self, work: impl FnOnce(&mut Self) -> Res<()>) -> bool {
-        let Err(mut unwind) = self.attempt(work) else { return true };
+        self.run_handling(work) == Ending::Returned
+    }
+
+    fn run_handling(&mut self, work: impl FnOnce(&mut Self) -> Res<()>) -> Ending {
+        let Err(mut unwind) = self.attempt(work) else { return Ending::Returned };
         // Reporting an exception runs its `__toString()`, which may throw another.
         let mut reports = 0;
         while let Ok(exception) = self.catch(unwind) {
@@ -49,11 +61,11 @@ impl Vm {
                     Err(vm.fatal(format_args!("Uncaught {} while reporting another exception", exception.class())))
                 }
             });
-            let Err(next) = outcome else { break };
+            let Err(next) = outcome else { return Ending::Handled };
             unwind = next;
         }
         self.pending = Pending::Nothing;
-        false
+        Ending::Stopped
     }
 
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Res<()>) -> Res<()> {
@@ -88,11 +100,15 @@ impl Vm {
     /// Ends the request as PHP does: shutdown functions, then destructors, then the output.
     pub fn finish(&mut self) {
         while let Some((callback, arguments)) = self.lifecycle.shutdown_functions.pop_front() {
-            if !self.outermost(|vm| vm.call_with_array(&callback, &arguments).map(drop)) {
+            if self.run_handling(|vm| vm.call_with_array(&callback, &arguments).map(drop)) == Ending::Stopped {
                 break;
             }
         }
-        if !self.outermost(Self::destruct_everything) {
+        let mut ending = Ending::Handled;
+        while ending == Ending::Handled {
+            ending = self.run_handling(Self::destruct_everything);
+        }
+        if ending == Ending::Stopped {
             self.disable_destructors();
         }
         self.end_buffers();

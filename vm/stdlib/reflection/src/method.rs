@@ -105,7 +105,7 @@ getters! { |vm, func| func_of;
     tentative "public ReflectionMethod::getModifiers(): int" => i64::from(func.modifiers().bits());
 }
 
-#[php("public ReflectionMethod::invoke(?object $object = null, mixed ...$args): mixed", tentative, named)]
+#[php("public ReflectionMethod::invoke(?object $object, mixed ...$args): mixed", tentative, named)]
 fn invoke(vm: &mut Vm, call: &Call, this: &Object, object: Option<&Object>) -> Res {
     invoke_args(vm, this, object, &call.arguments_from(1))
 }
