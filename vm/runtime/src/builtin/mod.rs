@@ -62,6 +62,16 @@ pub struct ClassHooks {
     pub write_property: Hook<fn(&mut Vm, &Object, &Str, Option<&Value>) -> Res<Option<()>>>,
     /// A reference to the element that a nested write goes into. No key means `[]`.
     pub element_ref: Hook<fn(&mut Vm, &Object, Option<&Value>) -> Res<Option<Value>>>,
+    /// `isset()` of an element, where that differs from `offsetExists()`.
+    pub has_element: Hook<fn(&mut Vm, &Object, &Value) -> Res<Option<bool>>>,
+    /// Whether a property stands for the element of that name, in `isset()` and nested writes too.
+    pub is_element: Hook<fn(&mut Vm, &Object, &Str) -> bool>,
+    /// `$object[] = ...` is an error with this message, unless `offsetSet()` is overridden.
+    pub refuses_append: Option<&'static str>,
+    /// An iterator for `foreach` that leaves the object's own position alone.
+    pub iterator: Hook<fn(&mut Vm, &Object) -> Res<Option<Object>>>,
+    /// The object that takes the calls of methods which this one lacks.
+    pub delegate: Hook<fn(&Object) -> Option<Object>>,
     /// Throws its own error for a method that cannot be called.
     pub missing_method: Hook<fn(&mut Vm, &Object) -> crate::Unwind>,
 }
@@ -77,6 +87,11 @@ impl ClassHooks {
         read_property: None,
         write_property: None,
         element_ref: None,
+        has_element: None,
+        is_element: None,
+        refuses_append: None,
+        iterator: None,
+        delegate: None,
         missing_method: None,
     };
 

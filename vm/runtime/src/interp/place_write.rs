@@ -403,6 +403,12 @@ impl<'a> Walk<'a> {
                 Ok(value)
             }
             Target::Offset(_, key) => self.assign_offset(vm, key, &value),
+            Target::Overloaded(object, None)
+                if let Some(problem) = ClassHooks::of(object.class()).refuses_append
+                    && object.class().method("offsetset").is_some_and(|method| method.builtin.is_some()) =>
+            {
+                Err(vm.error(problem))
+            }
             Target::Overloaded(object, key) => {
                 vm.call_offset(&object, "offsetset", [key.unwrap_or_default(), value.clone()]).map(|_| value)
             }

@@ -127,7 +127,7 @@ impl Vm {
                 }
             }
             View::Object(object) => {
-                if mode != FetchMode::Quiet || self.call_offset(object, "offsetexists", [key.clone()])?.is_truthy() {
+                if mode != FetchMode::Quiet || self.has_offset(object, key)? {
                     return self.call_offset(object, "offsetget", [key.clone()]).map(Value::into_plain);
                 }
             }
@@ -176,10 +176,15 @@ impl Vm {
     pub fn has_element(&mut self, container: &Value, key: &Value) -> Res<bool> {
         Ok(match container.view() {
             View::Array(array) => array.get(&self.key_for(key, KeyUse::Isset)?).is_some_and(|value| !value.is_null()),
-            View::Object(object) => self.call_offset(object, "offsetexists", [key.clone()])?.is_truthy(),
+            View::Object(object) => self.has_offset(object, key)?,
             View::Str(text) => self.quiet_string_offset(key)?.and_then(|offset| byte_at(text, offset)).is_some(),
             _ => false,
         })
+    }
+
+    pub(crate) fn has_offset(&mut self, object: &Object, key: &Value) -> Res<bool> {
+        let hooked = crate::ClassHooks::of(object.class()).has_element.map(|has| has(self, object, key)).transpose()?;
+        hooked.flatten().map_or_else(|| Ok(self.call_offset(object, "offsetexists", [key.clone()])?.is_truthy()), Ok)
     }
 
     /// Calls a method of `ArrayAccess`. The result may be a reference.

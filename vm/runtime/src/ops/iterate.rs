@@ -22,7 +22,8 @@ impl ObjectIterator {
             )?;
         }
         generator::check_traversable(vm, &object)?;
-        Ok(Self(object))
+        let own = crate::ClassHooks::of(object.class()).iterator.map(|iterator| iterator(vm, &object)).transpose()?;
+        Ok(Self(own.flatten().unwrap_or(object)))
     }
 
     /// One round of `foreach`: the key, if wanted, and the value. `None` at the end.

@@ -269,9 +269,17 @@ impl Vm {
         self.read_property_or_ref(object, name, access, quiet).map(Value::into_plain)
     }
 
+    #[inline]
+    fn is_element(&mut self, object: &Object, name: &Str) -> bool {
+        ClassHooks::of(object.class()).is_element.is_some_and(|is_element| is_element(self, object, name))
+    }
+
     /// Gives a reference where the property is one, or its getter returns one.
     pub(crate) fn read_property_or_ref(&mut self, object: &Object, name: &Str, access: Access, quiet: bool) -> Res {
         let class = object.class();
+        if quiet && self.is_element(object, name) && !self.has_offset(object, &name.into())? {
+            return Ok(Value::NULL);
+        }
         if let Some(value) =
             ClassHooks::of(class).read_property.map(|read| read(self, object, name)).transpose()?.flatten()
         {
@@ -430,7 +438,7 @@ impl Vm {
     ) -> Res<Writable> {
         let class = object.class();
         let hook = ClassHooks::of(class).read_property;
-        if hook.map(|read| read(self, object, name)).transpose()?.flatten().is_some() {
+        if self.is_element(object, name) || hook.map(|read| read(self, object, name)).transpose()?.flatten().is_some() {
             return Ok(Writable::Overloaded);
         }
         let resolved = self.resolve_property(object, name, access, class.magic.get.is_some())?;
@@ -474,6 +482,11 @@ impl Vm {
     /// Reads an [`Writable::Overloaded`] property for a nested write. Only an object or a reference can take one.
     pub(crate) fn read_property_for_write(&mut self, object: &Object, name: &Str, access: Access) -> Res {
         let class = object.class();
+        if let Some(element_ref) = ClassHooks::of(class).element_ref.filter(|_| self.is_element(object, name))
+            && let Some(element) = element_ref(self, object, Some(&name.into()))?
+        {
+            return Ok(element);
+        }
         let resolved = self.resolve_property(object, name, access, true)?;
         if matches!(resolved, Resolved::Slot(index, _) if object.is_lazy_slot(index)) {
             return self
@@ -515,6 +528,12 @@ impl Vm {
             Presence::NotNull => !value.plain().is_null(),
             Presence::Exists => true,
         };
+        if self.is_element(object, name) {
+            let is_set = self.has_offset(object, &name.into())?;
+            if !is_set || presence != Presence::Truthy {
+                return Ok(is_set);
+            }
+        }
         if let Some(value) =
             ClassHooks::of(class).read_property.map(|read| read(self, object, name)).transpose()?.flatten()
         {

@@ -5,6 +5,9 @@ use crate::{Array, Object, Str, Value, View};
 use hathi_shared::layout::closure_slot;
 use hathi_shared::{BuiltinFlags, Class, ClassKind, Function, Lookup, Modifiers};
 
+/// Delegates can form a circle.
+const MAX_DELEGATES: usize = 1000;
+
 /// The head of a call area.
 #[derive(Clone)]
 pub struct Callable {
@@ -193,11 +196,18 @@ impl Vm {
 
     /// `$object->name(...)`, where `key` is the name in lower case.
     pub fn method_callable(&mut self, object: &Object, name: &Str, key: &[u8], scope: Option<&Class>) -> Res<Callable> {
-        find_on_object(object, name, key, scope).map_err(|refusal| {
-            match crate::ClassHooks::of(object.class()).missing_method {
-                Some(refuse) => refuse(self, object),
-                None => self.refuse_call(refusal, object.class(), name, scope),
-            }
+        let delegate = |outer: &Object| crate::ClassHooks::of(outer.class()).delegate?(outer);
+        let found = find_on_object(object, name, key, scope).or_else(|refusal| {
+            let mut inner = std::iter::successors(delegate(object), delegate).take(MAX_DELEGATES);
+            let is_missing = matches!(refusal, Refusal::Missing);
+            is_missing
+                .then(|| inner.find_map(|inner| find_on_object(&inner, name, key, scope).ok()))
+                .flatten()
+                .ok_or(refusal)
+        });
+        found.map_err(|refusal| match crate::ClassHooks::of(object.class()).missing_method {
+            Some(refuse) => refuse(self, object),
+            None => self.refuse_call(refusal, object.class(), name, scope),
         })
     }
 

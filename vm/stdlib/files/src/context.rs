@@ -105,15 +105,22 @@ fn get_params(vm: &mut Vm, context: &Value) -> Res<Array> {
 #[php(
     "stream_context_set_option($context, array|string $wrapper_or_options, ?string $option_name = null, mixed $value = UNKNOWN): true"
 )]
-fn set_option(vm: &mut Vm, context: &Value, wrapper: &Value, name: Option<&Str>, value: &Value) -> Res<bool> {
+fn set_option(
+    vm: &mut Vm,
+    call: &Call,
+    context: &Value,
+    wrapper: &Value,
+    name: Option<&Str>,
+    value: &Value,
+) -> Res<bool> {
     const WHEN: &str = "when argument #2 ($wrapper_or_options) is";
     let context = context_of(vm, context)?;
+    if call.arguments.len() == 2 {
+        let advice = "use stream_context_set_options() instead";
+        vm.deprecate(format_args!("Calling stream_context_set_option() with 2 arguments is deprecated, {advice}"))?;
+    }
     match (wrapper.view(), name, value.is_undef()) {
-        (View::Array(options), None, true) => {
-            let advice = "use stream_context_set_options() instead";
-            vm.deprecate(format_args!("Calling stream_context_set_option() with 2 arguments is deprecated, {advice}"))?;
-            context.set_all(vm, options)?;
-        }
+        (View::Array(options), None, true) => context.set_all(vm, options)?,
         (View::Array(_), Some(_), _) => return Err(vm.value_error(3, format_args!("must be null {WHEN} an array"))),
         (View::Array(_), ..) => return Err(vm.value_error(4, format_args!("cannot be provided {WHEN} an array"))),
         (View::Str(wrapper), Some(name), false) => context.set(wrapper, name, value),

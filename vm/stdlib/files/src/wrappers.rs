@@ -9,8 +9,11 @@ use crate::stream::{Opened, SEEK_CUR, Seek, Setting, Source, Stream};
 use hathi_runtime::prelude::*;
 use hathi_runtime::vm::{parse_flag, url_scheme};
 
-php_ini!("allow_url_fopen" = Some("1"));
-php_ini!("allow_url_include" = Some("0"));
+php_ini!(fixed "allow_url_fopen" = Some("1"));
+php_ini!(fixed "allow_url_include" = Some("0"), |vm, value| {
+    let warning = parse_flag(value).then(|| vm.deprecate("Directive 'allow_url_include' is deprecated"));
+    warning.transpose().map(|_| true)
+});
 php_ini!("auto_detect_line_endings" = Some("0"));
 php_ini!("default_socket_timeout" = Some("60"));
 
@@ -89,22 +92,24 @@ pub fn locate<'a>(vm: &mut Vm, path: &'a [u8], reports: bool) -> Res<Option<(Wra
                 return refuse(vm, disabled(scheme, "allow_url_fopen"));
             }
             Some(wrapper) => return Ok(Some((wrapper, path))),
-            None => {
-                let scheme = text(&scheme[..scheme.len().min(31)]);
-                fail(
-                    vm,
-                    format_args!(
-                        "Unable to find the wrapper \"{scheme}\" - did you forget to enable it when you configured PHP?"
-                    ),
-                )?
-            }
+            None => fail(vm, not_found(scheme))?,
         },
         None => {}
     }
     match registered(vm, b"file") {
         Some(wrapper) => Ok(Some((wrapper, local))),
-        None => refuse(vm, "file:// wrapper is disabled in the server configuration".into()),
+        None => {
+            if url_scheme(path).is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"file")) {
+                fail::<()>(vm, not_found(b"file"))?;
+            }
+            refuse(vm, "file:// wrapper is disabled in the server configuration".into())
+        }
     }
+}
+
+fn not_found(scheme: &[u8]) -> String {
+    let scheme = text(&scheme[..scheme.len().min(31)]);
+    format!("Unable to find the wrapper \"{scheme}\" - did you forget to enable it when you configured PHP?")
 }
 
 fn disabled(scheme: &[u8], setting: &str) -> String {

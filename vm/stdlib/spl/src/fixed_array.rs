@@ -1,13 +1,17 @@
 //! `SplFixedArray`.
 
 use crate::support::load_properties;
-use hathi_runtime::number;
+use hathi_runtime::ops::NativeIterator;
 use hathi_runtime::prelude::*;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 php_class!(
     "class SplFixedArray implements IteratorAggregate, ArrayAccess, Countable, JsonSerializable {}",
-    ClassHooks { properties: Some(properties), ..ClassHooks::NONE }
+    ClassHooks {
+        properties: Some(properties),
+        refuses_append: Some("[] operator not supported for SplFixedArray"),
+        ..ClassHooks::NONE
+    }
 );
 
 #[derive(Clone, Default)]
@@ -40,7 +44,7 @@ fn to_index(vm: &mut Vm, offset: &Value) -> Res<usize> {
 #[cold]
 fn convert_offset(vm: &mut Vm, offset: &Value) -> Res<i64> {
     let index = match offset.view() {
-        View::Str(text) => number::parse(text).and_then(|number| Value::from(number).as_int()),
+        View::Str(text) => Value::from(Key::of(text)).as_int(),
         View::Bool(_) | View::Float(_) | View::Resource(_) => vm.to_key(offset)?.as_int(),
         _ => None,
     };
@@ -160,4 +164,40 @@ fn offset_set(vm: &mut Vm, this: &Object, index: &Value, value: &Value) -> Res<(
 #[php("SplFixedArray::offsetUnset($index): void", tentative)]
 fn offset_unset(vm: &mut Vm, this: &Object, index: &Value) -> Res<()> {
     offset_set(vm, this, index, &Value::NULL)
+}
+
+/// The array, and a position in it.
+struct Walk(Object, Cell<i64>);
+
+impl NativeIterator for Walk {
+    fn rewind(&self, _: &mut Vm) -> Res<()> {
+        self.1.set(0);
+        Ok(())
+    }
+
+    fn valid(&self, _: &mut Vm) -> Res<bool> {
+        Ok(self.1.get() < count(&self.0) as i64)
+    }
+
+    fn current(&self, vm: &mut Vm) -> Res {
+        offset_get(vm, &self.0, &self.1.get().into())
+    }
+
+    fn key(&self, _: &mut Vm) -> Res {
+        Ok(self.1.get().into())
+    }
+
+    fn next(&self, _: &mut Vm) -> Res<()> {
+        self.1.update(|position| position + 1);
+        Ok(())
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.object(&self.0);
+    }
+}
+
+#[php("SplFixedArray::getIterator(): Iterator")]
+fn get_iterator(vm: &mut Vm, this: &Object) -> Res<Object> {
+    vm.internal_iterator(Walk(this.clone(), 0.into()))
 }

@@ -1,27 +1,32 @@
 //! `SplDoublyLinkedList`, `SplQueue` and `SplStack`, kept in a ring buffer.
 
 use crate::support::{debug_info, load_properties, reserve_next, saved_properties};
+use hathi_runtime::ops::NativeIterator;
 use hathi_runtime::prelude::*;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::rc::{Rc, Weak};
 
 const DELETE: i64 = 1;
 const LIFO: i64 = 2;
 /// The direction may not change.
 const FROZEN: i64 = 4;
 
+const HOOKS: ClassHooks = ClassHooks { iterator: Some(own_iterator), ..ClassHooks::NONE };
+
 php_class!(
     "class SplDoublyLinkedList implements Iterator, Countable, ArrayAccess, Serializable {
         const int IT_MODE_LIFO = 2; const int IT_MODE_FIFO = 0; const int IT_MODE_DELETE = 1; const int IT_MODE_KEEP = 0;
-    }"
+    }",
+    HOOKS
 );
 php_class!(
     "class SplQueue extends SplDoublyLinkedList {}",
-    ClassHooks { created: Some(|_, queue| start(queue, FROZEN)), ..ClassHooks::NONE }
+    ClassHooks { created: Some(|_, queue| start(queue, FROZEN)), ..HOOKS }
 );
 php_class!(
     "class SplStack extends SplDoublyLinkedList {}",
-    ClassHooks { created: Some(|_, stack| start(stack, FROZEN | LIFO)), ..ClassHooks::NONE }
+    ClassHooks { created: Some(|_, stack| start(stack, FROZEN | LIFO)), ..HOOKS }
 );
 
 fn start(object: &Object, flags: i64) -> Res<()> {
@@ -39,12 +44,19 @@ enum Cursor {
     Gone,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
+struct Position {
+    cursor: Cell<Cursor>,
+    key: Cell<i64>,
+}
+
+#[derive(Default)]
 pub struct List {
     pub items: RefCell<VecDeque<Value>>,
     pub flags: Cell<i64>,
-    cursor: Cell<Cursor>,
-    key: Cell<i64>,
+    own: Position,
+    /// The positions of the `foreach` loops over it.
+    loops: RefCell<Vec<Weak<Position>>>,
 }
 
 impl NativeState for List {
@@ -53,9 +65,8 @@ impl NativeState for List {
     }
 
     fn duplicate(&self) -> Option<Box<dyn NativeState>> {
-        let copy = self.clone();
-        copy.cursor.set(copy.cursor_at(0));
-        copy.key.set(0);
+        let copy = Self { items: self.items.clone(), flags: self.flags.clone(), ..Self::default() };
+        copy.own.cursor.set(copy.cursor_at(0));
         Some(Box::new(copy))
     }
 }
@@ -86,9 +97,7 @@ impl List {
         } else {
             items.insert(index, value.clone())
         }
-        if let Cursor::At(at) = self.cursor.get() {
-            self.cursor.set(Cursor::At(at + usize::from(at >= index)));
-        }
+        self.move_cursors(|at| Cursor::At(at + usize::from(at >= index)));
         let (len, capacity) = (items.len(), items.capacity());
         drop(items);
         reserve_next::<Value>(vm, len, capacity)
@@ -96,13 +105,22 @@ impl List {
 
     #[inline(always)]
     fn removed(&self, index: usize, if_current: Cursor) {
-        if let Cursor::At(at) = self.cursor.get() {
-            self.cursor.set(if at == index { if_current } else { Cursor::At(at - usize::from(at > index)) });
-        }
+        self.move_cursors(|at| if at == index { if_current } else { Cursor::At(at - usize::from(at > index)) });
+    }
+
+    #[inline(always)]
+    fn move_cursors(&self, moved: impl Fn(usize) -> Cursor) {
+        let follow = |position: &Position| {
+            if let Cursor::At(at) = position.cursor.get() {
+                position.cursor.set(moved(at));
+            }
+        };
+        follow(&self.own);
+        self.loops.borrow().iter().filter_map(Weak::upgrade).for_each(|position| follow(&position));
     }
 
     #[inline]
-    fn pop(&self) -> Option<Value> {
+    pub fn pop(&self) -> Option<Value> {
         let value = self.items.borrow_mut().pop_back()?;
         self.removed(self.len(), Cursor::Gone);
         Some(value)
@@ -121,17 +139,73 @@ impl List {
         Some(if self.is_lifo() { self.len() - 1 - offset } else { offset })
     }
 
-    fn step(&self, backward: bool) {
-        let deletes = self.flags.get() & DELETE != 0;
-        self.cursor.set(match self.cursor.get() {
+    fn rewind(&self, position: &Position, flags: i64) {
+        position.key.set(if flags & LIFO != 0 { self.len() as i64 - 1 } else { 0 });
+        position.cursor.set(self.cursor_at(position.key.get() as usize));
+    }
+
+    fn current(&self, position: &Position) -> Option<Value> {
+        let Cursor::At(at) = position.cursor.get() else { return None };
+        self.items.borrow().get(at).cloned()
+    }
+
+    fn step(&self, position: &Position, flags: i64) {
+        let (backward, deletes) = (flags & LIFO != 0, flags & DELETE != 0);
+        position.cursor.set(match position.cursor.get() {
             Cursor::Done => return,
             Cursor::Gone => Cursor::Done,
             Cursor::At(at) => self.cursor_at(if backward { at.wrapping_sub(1) } else { at + 1 }),
         });
-        self.key.set(self.key.get() + if backward { -1 } else { i64::from(!deletes) });
+        position.key.update(|key| key + if backward { -1 } else { i64::from(!deletes) });
         if deletes {
             drop(if backward { self.pop() } else { self.shift() });
         }
+    }
+}
+
+/// A `foreach`, which keeps the mode that it started with.
+struct Loop {
+    object: Object,
+    position: Rc<Position>,
+    flags: i64,
+}
+
+fn own_iterator(vm: &mut Vm, object: &Object) -> Res<Option<Object>> {
+    if ["rewind", "valid", "current", "key", "next"].iter().any(|key| crate::support::overridden(object, key).is_some())
+    {
+        return Ok(None);
+    }
+    let (list, position) = (list(object), Rc::<Position>::default());
+    list.loops.borrow_mut().retain(|other| other.strong_count() > 0);
+    list.loops.borrow_mut().push(Rc::downgrade(&position));
+    vm.internal_iterator(Loop { object: object.clone(), position, flags: list.flags.get() }).map(Some)
+}
+
+impl NativeIterator for Loop {
+    fn rewind(&self, _: &mut Vm) -> Res<()> {
+        list(&self.object).rewind(&self.position, self.flags);
+        Ok(())
+    }
+
+    fn valid(&self, _: &mut Vm) -> Res<bool> {
+        Ok(self.position.cursor.get() != Cursor::Done)
+    }
+
+    fn current(&self, _: &mut Vm) -> Res {
+        Ok(list(&self.object).current(&self.position).into())
+    }
+
+    fn key(&self, _: &mut Vm) -> Res {
+        Ok(self.position.key.get().into())
+    }
+
+    fn next(&self, _: &mut Vm) -> Res<()> {
+        list(&self.object).step(&self.position, self.flags);
+        Ok(())
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.object(&self.object);
     }
 }
 
@@ -187,7 +261,7 @@ fn shift(vm: &mut Vm, this: &Object) -> Res {
 
 #[php("SplDoublyLinkedList::push(mixed $value): void", tentative)]
 #[php("SplQueue::enqueue(mixed $value): void", tentative)]
-fn push(vm: &mut Vm, this: &Object, value: &Value) -> Res<()> {
+pub fn push(vm: &mut Vm, this: &Object, value: &Value) -> Res<()> {
     let list = list(this);
     list.insert(vm, list.len(), value)
 }
@@ -274,34 +348,32 @@ fn offset_unset(vm: &mut Vm, this: &Object, index: &Value) -> Res<()> {
 #[php("SplDoublyLinkedList::rewind(): void", tentative)]
 fn rewind(this: &Object) {
     let list = list(this);
-    list.key.set(if list.is_lifo() { list.len() as i64 - 1 } else { 0 });
-    list.cursor.set(list.cursor_at(list.key.get() as usize));
+    list.rewind(&list.own, list.flags.get());
 }
 
 #[php("SplDoublyLinkedList::current(): mixed", tentative, pure)]
 fn current(this: &Object) -> Option<Value> {
-    let Cursor::At(at) = list(this).cursor.get() else { return None };
-    list(this).items.borrow().get(at).cloned()
+    list(this).current(&list(this).own)
 }
 
 #[php("SplDoublyLinkedList::key(): int", tentative, pure)]
 fn key(this: &Object) -> i64 {
-    list(this).key.get()
+    list(this).own.key.get()
 }
 
 #[php("SplDoublyLinkedList::prev(): void", tentative)]
 fn prev(this: &Object) {
-    list(this).step(!list(this).is_lifo());
+    list(this).step(&list(this).own, list(this).flags.get() ^ LIFO);
 }
 
 #[php("SplDoublyLinkedList::next(): void", tentative)]
 fn next(this: &Object) {
-    list(this).step(list(this).is_lifo());
+    list(this).step(&list(this).own, list(this).flags.get());
 }
 
 #[php("SplDoublyLinkedList::valid(): bool", tentative, pure)]
 fn valid(this: &Object) -> bool {
-    list(this).cursor.get() != Cursor::Done
+    list(this).own.cursor.get() != Cursor::Done
 }
 
 #[php("SplDoublyLinkedList::toArray(): array", tentative, pure)]

@@ -20,10 +20,10 @@ impl Dialect {
     /// not passed.
     pub fn new(vm: &mut Vm, position: usize, separator: &[u8], enclosure: &[u8], escape: Option<&[u8]>) -> Res<Self> {
         let (&[separator], &[enclosure]) = (separator, enclosure) else {
-            return Err(vm.value_error(position + usize::from(separator.len() == 1), "must be one character"));
+            return Err(vm.value_error(position + usize::from(separator.len() == 1), "must be a single character"));
         };
         let escape = match escape {
-            Some([_, _, ..]) => return Err(vm.value_error(position + 2, "must be empty or one character")),
+            Some([_, _, ..]) => return Err(vm.value_error(position + 2, "must be empty or a single character")),
             Some(escape) => escape.first().copied(),
             None => {
                 vm.complain(

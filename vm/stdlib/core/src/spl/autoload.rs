@@ -19,7 +19,7 @@ fn spl_autoload_register(vm: &mut Vm, callback: Option<&Value>, throw: bool, pre
         )?;
     }
     if is_function(&loader, "spl_autoload_call") {
-        return Err(vm.value_error(1, "must not be the spl_autoload_call function"));
+        return Err(vm.value_error(1, "must not be the spl_autoload_call() function"));
     }
     let loaders = &mut vm.names.autoloaders;
     if !loaders.iter().any(|known| known.is_same(&loader)) {

@@ -20,6 +20,8 @@ pub enum Flush {
     No,
     Partial,
     Close,
+    /// The first filter closes, and the others go on. No filter sees this.
+    Removal,
 }
 
 pub enum Outcome {
@@ -65,7 +67,12 @@ impl Chain {
     pub fn run(&self, vm: &mut Vm, stream: &Stream, start: usize, bytes: Str, flush: Flush) -> Res<(Outcome, usize)> {
         let filters = self.0.borrow()[start..].to_vec();
         let (mut buckets, mut consumed) = (if bytes.is_empty() { Vec::new() } else { vec![bytes] }, None);
-        for filter in filters {
+        for (index, filter) in filters.into_iter().enumerate() {
+            let flush = match flush {
+                Flush::Removal if index == 0 => Flush::Close,
+                Flush::Removal => Flush::No,
+                other => other,
+            };
             let (outcome, count) = filter.run(vm, stream, buckets, flush)?;
             let consumed = *consumed.get_or_insert(count);
             buckets = match outcome {
@@ -151,7 +158,7 @@ fn remove(vm: &mut Vm, resource: &Value) -> Res<bool> {
     let reads = stream.read_filters.index_of(&filter).is_some();
     let chain = if reads { &stream.read_filters } else { &stream.write_filters };
     let Some(index) = chain.index_of(&filter) else { return Ok(false) };
-    match chain.run(vm, &stream, index, Str::default(), Flush::Close)?.0 {
+    match chain.run(vm, &stream, index, Str::default(), Flush::Removal)?.0 {
         Outcome::Fatal => return fail(vm, "Unable to flush filter, not removing"),
         Outcome::FeedMe => {}
         Outcome::Pass(buckets) if reads => buckets.into_iter().for_each(|bucket| stream.add_to_buffer(bucket)),

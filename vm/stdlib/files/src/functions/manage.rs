@@ -1,6 +1,5 @@
 //! Creating, renaming and removing files, directories and links, and changing their attributes.
 
-use super::path::base_name;
 use super::status::forget_statuses;
 use crate::context;
 use crate::report::{check_path, checked, checked_about, fail, text};
@@ -279,7 +278,7 @@ pub fn temporary_file(directory: &Path, prefix: &[u8]) -> io::Result<(File, Path
 fn tempnam(vm: &mut Vm, directory: &[u8], prefix: &[u8]) -> Res<OrFalse<Str>> {
     check_path(vm, 1, directory)?;
     check_path(vm, 2, prefix)?;
-    let prefix = base_name(prefix);
+    let prefix = hathi_strings::path::last_component(prefix);
     let prefix = &prefix[..prefix.len().min(63)];
     let mut created = create_temporary(vm, Some(directory), prefix);
     if created.is_err() {

@@ -1,6 +1,7 @@
 //! The functions on files, directories and open streams.
 
 pub mod directory;
+pub mod formats;
 pub mod glob;
 pub mod handle;
 pub mod manage;

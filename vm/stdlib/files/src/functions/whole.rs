@@ -3,8 +3,8 @@
 use super::handle::{LOCK_EX, fpassthru, not_negative};
 use super::status::status_of;
 use crate::context;
-use crate::report::{check_path, fail};
-use crate::stream::{Opened, SEEK_END, SEEK_SET, Stream};
+use crate::report::{check_path, fail, resource_state};
+use crate::stream::{Handle, Opened, SEEK_END, SEEK_SET, Stream};
 use crate::wrappers::{self, Options};
 use hathi_runtime::prelude::*;
 use hathi_runtime::vm::url_scheme;
@@ -70,7 +70,7 @@ fn write_whole(vm: &mut Vm, stream: &Stream, bytes: &[u8]) -> Res<Option<usize>>
 
 #[php("file_put_contents(string $filename, mixed $data, int $flags = 0, $context = null): int|false")]
 fn file_put_contents(vm: &mut Vm, path: &[u8], data: &Value, flags: i64, context: &Value) -> Res<OrFalse<usize>> {
-    let source = data.as_resource().map(|_| Opened::argument(vm, 2, data)).transpose()?;
+    let source = data.as_resource().map(|_| resource_state::<Handle>(vm, 2, data, "stream")).transpose()?;
     let locks = flags & LOCK_EX != 0;
     let mode = if flags & FILE_APPEND != 0 {
         "ab"

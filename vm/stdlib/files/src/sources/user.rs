@@ -168,6 +168,10 @@ impl Source for User {
         true
     }
 
+    fn takes_chunks(&self) -> bool {
+        true
+    }
+
     fn has_ended(&self, vm: &mut Vm) -> Res<bool> {
         Ok(!self.is_directory && self.ask_for_end(vm)?)
     }
@@ -181,10 +185,9 @@ impl Source for User {
     }
 
     fn truncate(&self, vm: &mut Vm, size: u64) -> Res<bool> {
-        match self.call(vm, "stream_truncate", [(size as i64).into()])?.and_then(|answer| answer.as_bool()) {
-            Some(succeeded) => Ok(succeeded),
-            None => self.complain(vm, "stream_truncate", "value must be of type bool"),
-        }
+        let Some(answer) = self.call(vm, "stream_truncate", [(size as i64).into()])? else { return Ok(false) };
+        let problem = format_args!("value must be of type bool, {} given", answer.given_name());
+        answer.as_bool().map_or_else(|| self.complain(vm, "stream_truncate", problem), Ok)
     }
 
     fn can_lock(&self, vm: &mut Vm) -> Res<bool> {

@@ -117,6 +117,11 @@ pub trait Source: Any {
         false
     }
 
+    /// Whether a write may bring no more than a chunk.
+    fn takes_chunks(&self) -> bool {
+        false
+    }
+
     /// Asked by `feof()` while no end has been seen.
     fn has_ended(&self, _vm: &mut Vm) -> Res<bool> {
         Ok(false)

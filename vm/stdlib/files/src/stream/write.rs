@@ -25,7 +25,8 @@ impl Stream {
         }
         let mut total = 0;
         while total < bytes.len() {
-            match self.source.write(vm, &bytes[total..])? {
+            let most = if self.source.takes_chunks() { self.chunk_size.get() } else { usize::MAX };
+            match self.source.write(vm, &bytes[total..][..most.min(bytes.len() - total)])? {
                 None if total == 0 => return Ok(None),
                 None | Some(0) => break,
                 Some(count) => {

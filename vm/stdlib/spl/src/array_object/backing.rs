@@ -28,6 +28,8 @@ pub struct State {
     pub position: Cell<usize>,
     pub iterator_class: Cell<Option<&'static Class>>,
     pub is_sorting: Cell<bool>,
+    /// The id of the object, if it is an `ArrayIterator`.
+    iterator_id: Cell<Option<u32>>,
     /// Shared by whatever has a position in these elements. While it is shared, positions must not move.
     pub watchers: Rc<()>,
     pub watching: RefCell<Option<Rc<()>>>,
@@ -42,17 +44,37 @@ impl NativeState for State {
         }
     }
 
+    /// As on PHP, the clone of an iterator shares its elements, and that of an `ArrayObject` copies them.
     fn duplicate(&self) -> Option<Box<dyn NativeState>> {
-        let mut backing = self.backing.borrow().clone();
-        if self.watching.borrow().is_none()
-            && let Backing::Other(other) = &backing
-            && let Backing::Array(array) = &*state(&root(other)).backing.borrow()
-        {
-            backing = Backing::Array(array.clone());
-        }
+        let (backing, watching) = (self.backing.borrow().clone(), self.watching.clone());
+        let backing = match (backing, self.iterator_id.get().and_then(Object::with_id)) {
+            (Backing::OwnProperties, _) => Backing::OwnProperties,
+            (_, Some(original)) => Backing::Other(original),
+            (backing, None) if watching.borrow().is_some() => backing,
+            (Backing::Other(other), None) => Backing::Array(with(&other, |array, _| array.clone(), copy_properties)),
+            (Backing::Properties(owner), None) => Backing::Array(copy_properties(&owner)),
+            (array, None) => array,
+        };
         let (flags, iterator_class) = (self.flags.clone(), self.iterator_class.clone());
-        Some(Box::new(Self { backing: backing.into(), flags, iterator_class, ..Self::default() }))
+        Some(Box::new(Self { backing: backing.into(), flags, iterator_class, watching, ..Self::default() }))
     }
+}
+
+pub fn mark_iterator(_: &mut Vm, iterator: &Object) -> Res<()> {
+    state(iterator).iterator_id.set(Some(iterator.id()));
+    Ok(())
+}
+
+/// A copy of an object's properties, with their names mangled.
+fn copy_properties(owner: &Object) -> Array {
+    let mut table = Array::new();
+    for (property, value) in owner.class().slots.iter().zip(owner.slots()).filter(|slot| !slot.1.is_undef()) {
+        table.set(&mangle(property), value.clone_element());
+    }
+    for (key, value) in owner.dynamic_properties().iter().flat_map(|dynamic| dynamic.iter_with_refs()) {
+        table.set(&key.to_str(), value.clone_element());
+    }
+    table
 }
 
 #[inline(always)]

@@ -84,7 +84,8 @@ fn offset_unset(vm: &mut Vm, this: &Object, offset: &Value) -> Res<()> {
 #[php("ArrayIterator::append(mixed $value): void", tentative)]
 fn append(vm: &mut Vm, this: &Object, value: &Value) -> Res<()> {
     if backing::property_owner(this).is_some() {
-        return Err(vm.error("Cannot append properties to objects, use ArrayObject::offsetSet() instead"));
+        let class = if super::is_iterator(this) { "ArrayIterator" } else { "ArrayObject" };
+        return Err(vm.error(format_args!("Cannot append properties to objects, use {class}::offsetSet() instead")));
     }
     write(vm, this, &Value::NULL, value)
 }
@@ -94,6 +95,16 @@ fn write(vm: &mut Vm, this: &Object, offset: &Value, value: &Value) -> Res<()> {
         Some(method) => vm.call_on(method, this, [offset.clone(), value.clone()]).map(drop),
         None => offset_set(vm, this, offset, value),
     }
+}
+
+pub fn has_element(vm: &mut Vm, this: &Object, offset: &Value) -> Res<Option<bool>> {
+    if let Some(method) = overridden(this, "offsetexists") {
+        let exists = vm.call_on(method, this, [offset.clone()])?.is_truthy();
+        if !exists || overridden(this, "offsetget").is_some() {
+            return Ok(Some(exists));
+        }
+    }
+    Ok(Some(find(vm, this, offset)?.is_some_and(|value| !value.plain().is_null())))
 }
 
 pub fn element_ref(vm: &mut Vm, this: &Object, offset: Option<&Value>) -> Res<Option<Value>> {
@@ -111,7 +122,7 @@ pub fn element_ref(vm: &mut Vm, this: &Object, offset: Option<&Value>) -> Res<Op
 }
 
 /// Whether a property name means an element, which it does only where the calling code sees no such property.
-fn names_element(vm: &mut Vm, this: &Object, name: &Str) -> bool {
+pub fn names_element(vm: &mut Vm, this: &Object, name: &Str) -> bool {
     flags(this) & ARRAY_AS_PROPS != 0
         && match this.class().find_property(name, vm.scope()) {
             Lookup::Found(property) => {

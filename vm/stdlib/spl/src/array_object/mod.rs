@@ -21,6 +21,8 @@ const HOOKS: ClassHooks = ClassHooks {
     read_property: Some(elements::read_property),
     write_property: Some(elements::write_property),
     element_ref: Some(elements::element_ref),
+    has_element: Some(elements::has_element),
+    is_element: Some(elements::names_element),
     ..ClassHooks::NONE
 };
 
@@ -34,7 +36,7 @@ php_class!(
     "class ArrayIterator implements SeekableIterator, ArrayAccess, Serializable, Countable {
         const int STD_PROP_LIST = 1; const int ARRAY_AS_PROPS = 2;
     }",
-    HOOKS
+    ClassHooks { created: Some(backing::mark_iterator), ..HOOKS }
 );
 php_class!(
     "class RecursiveArrayIterator extends ArrayIterator implements RecursiveIterator { const int CHILD_ARRAYS_ONLY = 4; }"
@@ -245,6 +247,7 @@ fn restore(vm: &mut Vm, this: &Object, data: &Array) -> Res<()> {
     let Some(name) = name.as_str() else { return Ok(()) };
     let problem = match vm.load_class(name)? {
         None => "no such class exists",
+        Some(class) if !class.is_a_builtin("iterator") => "this class does not implement the Iterator interface",
         Some(class) if !class.is_a_builtin("arrayiterator") => "this class is not derived from ArrayIterator",
         class => {
             state(this).iterator_class.set(class);

@@ -7,7 +7,11 @@ use std::cell::{Cell, RefCell};
 
 php_class!(
     "class IteratorIterator implements OuterIterator {}",
-    ClassHooks { flags: ClassFlags::NOT_CLONEABLE, ..ClassHooks::NONE }
+    ClassHooks {
+        flags: ClassFlags::NOT_CLONEABLE,
+        delegate: Some(|this| this.native::<Outer>()?.inner()),
+        ..ClassHooks::NONE
+    }
 );
 php_class!("class LimitIterator extends IteratorIterator {}");
 php_class!("class InfiniteIterator extends IteratorIterator {}");

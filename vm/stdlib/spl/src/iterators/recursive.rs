@@ -15,7 +15,12 @@ php_class!(
     "class RecursiveIteratorIterator implements OuterIterator {
         const int LEAVES_ONLY = 0; const int SELF_FIRST = 1; const int CHILD_FIRST = 2; const int CATCH_GET_CHILD = 16;
     }",
-    ClassHooks { flags: ClassFlags::NOT_CLONEABLE, ..ClassHooks::NONE }
+    ClassHooks {
+        flags: ClassFlags::NOT_CLONEABLE,
+        delegate: Some(innermost),
+        iterator: Some(check_initialized),
+        ..ClassHooks::NONE
+    }
 );
 
 #[derive(Clone, Copy)]
@@ -42,6 +47,15 @@ impl NativeState for Walk {
     fn trace(&self, tracer: &mut Tracer) {
         self.levels.borrow().iter().for_each(|level| tracer.object(&level.0));
     }
+}
+
+fn innermost(this: &Object) -> Option<Object> {
+    this.native::<Walk>().and_then(|walk| walk.level(walk.depth()))
+}
+
+fn check_initialized(vm: &mut Vm, this: &Object) -> Res<Option<Object>> {
+    let is_usable = innermost(this).is_some() || overridden(this, "rewind").is_some();
+    if is_usable { Ok(None) } else { Err(vm.error("Object is not initialized")) }
 }
 
 pub fn walk<'a>(vm: &mut Vm, this: &'a Object) -> Res<&'a Walk> {

@@ -82,7 +82,7 @@ fn accept(vm: &mut Vm, this: &Object) -> Res<bool> {
             let function = if mode == GET_MATCH { "preg_match" } else { "preg_match_all" };
             let count = vm.call_function(function, [pattern, subject, (&out).into(), preg_flags])?;
             value = out.get();
-            count.is_truthy() || mode == ALL_MATCHES
+            count.is_truthy()
         }
         SPLIT => {
             value = vm.call_function("preg_split", [pattern, subject, (-1).into(), preg_flags])?;
