@@ -1,1 +1,11 @@
-//! Hathi's background compiler.
+//! Hathi's background compiler: actors that turn hot regions into native code with Cranelift.
+//!
+//! It reads op arrays and feedback, and never touches a PHP heap.
+
+mod build;
+mod ir;
+mod lower;
+mod service;
+mod used;
+
+pub use service::{CompileService, Meter, Options, Pace, Stats};

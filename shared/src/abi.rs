@@ -1,6 +1,6 @@
 //! Frames, the calling convention, and the part of a VM that native code touches.
 
-use crate::{CacheSlot, Function, RawValue, Reg};
+use crate::{CacheSlot, Function, Instr, RawValue, Reg};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 /// Blocks up to this size come in classes of 16 bytes, so `size / 16` is the class.
@@ -21,6 +21,8 @@ pub struct VmState {
     pub interrupt: AtomicBool,
     /// `class_alias()` has run, so a class may answer to a name that is not among its supertypes.
     pub has_class_aliases: bool,
+    /// An object with a destructor has been made, so the order in which values are released may show.
+    pub has_destructors: bool,
     /// The first unused object id, or zero.
     pub free_id: u32,
     /// By id: an object's address, or `next_free_id << 1 | 1`.
@@ -48,10 +50,7 @@ impl CacheSlot {
 }
 
 /// The head of a frame; the registers follow. A frame may lie anywhere: on the interpreter's stack, inside a generator,
-/// or in the machine frame of native code.
-///
-/// Native code writes only `prev` and `pc` of one *activation record*. There `pc` is the address of a
-/// [`crate::Snapshot`] plus one, from which the frames behind the record are filled in when somebody looks.
+/// or behind the [`crate::snapshot::Activation`] of native code, where it is filled in when somebody looks.
 #[repr(C)]
 pub struct Frame {
     pub prev: *mut Frame,
@@ -113,19 +112,16 @@ pub type Entry = unsafe extern "C" fn(
     argument_count: u32,
 ) -> RawValue;
 
-/// Native code that takes over an interpreter frame at a loop or a generator's resumption.
-pub type FrameEntry = unsafe extern "C" fn(state: *mut VmState, frame: *mut Frame) -> Outcome;
-
-/// How native code left a frame that it took over. The frame's registers and `pc` are up to date.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Outcome {
-    /// The interpreter goes on at `pc`.
-    Continue,
-    /// As `Continue`, but the op at `pc` must not enter native code again.
-    Interpret,
-    /// The op at `pc` is unwinding.
-    Unwind,
-    /// The op at `pc` has yielded.
-    Yielded,
+/// Where the interpreter goes on. No instruction means that its entry frame has left.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Next {
+    pub instr: Option<&'static Instr>,
+    pub frame: *mut Frame,
 }
+
+/// Native code that takes over an interpreter frame. It gives no frame back if that has yielded.
+pub type FrameEntry = unsafe extern "C" fn(state: *mut VmState, frame: *mut Frame) -> Next;
+
+/// The address of a function that runs an [`Instr`], as its handler cell holds it.
+pub type Handler = usize;

@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const MANY_TARGETS = 1 << 8;
         /// A second value, at a site that expects a constant.
         const VARIES = 1 << 9;
+        /// The op has led to a destructor, or has returned in a request that has any.
+        const DESTRUCTORS = 1 << 10;
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Function {
     /// For each parameter, the tags that need no closer look.
     pub masks: Box<[TypeMask]>,
     pub takes_refs: bool,
+    /// A call of it needs no arranging: nothing goes in or out by reference, and its result may be dropped.
+    pub is_plain: bool,
     pub builtin: Option<BuiltinBody>,
     /// Made on the first call.
     pub body: OnceLock<Body>,
@@ -68,6 +70,14 @@ pub struct Body {
     pub sites: OnceLock<Box<[Site]>>,
 }
 
+impl Body {
+    /// The position of one of its instructions.
+    #[inline]
+    pub fn label_of(&self, instr: &Instr) -> crate::Label {
+        ((std::ptr::from_ref(instr) as usize - self.instrs.as_ptr() as usize) / size_of::<Instr>()) as crate::Label
+    }
+}
+
 /// An op as the interpreter runs it.
 #[repr(C)]
 pub struct Instr {
@@ -92,6 +102,7 @@ impl Function {
             Some(ty) if builtin.is_none() || !ty.mask.contains(TypeMask::CALLABLE) => ty.mask,
             _ => TypeMask::MIXED,
         };
+        let takes_refs = code.params.iter().any(|param| param.by_ref);
         Self {
             code,
             name: code.name,
@@ -100,7 +111,8 @@ impl Function {
             entry: AtomicUsize::new(entry as usize),
             first_entry: entry as usize,
             masks: code.params.iter().map(mask).collect(),
-            takes_refs: code.params.iter().any(|param| param.by_ref),
+            takes_refs,
+            is_plain: !takes_refs && !code.flags.intersects(CodeFlags::RETURNS_REF | CodeFlags::NO_DISCARD),
             builtin,
             body: OnceLock::new(),
         }

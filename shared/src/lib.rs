@@ -10,6 +10,8 @@ mod class_decl;
 mod dataflow;
 pub mod feedback;
 mod function;
+pub mod helpers;
+pub mod job;
 pub mod layout;
 mod literal;
 mod name;
@@ -17,6 +19,7 @@ mod op;
 mod op_array;
 mod place;
 mod script;
+pub mod snapshot;
 mod types;
 
 pub use arena::{Arena, CacheSlot};

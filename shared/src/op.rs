@@ -332,6 +332,7 @@ pub enum Op {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum UnaryOp {
     Not,
     BitNot,

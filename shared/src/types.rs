@@ -1,6 +1,6 @@
 //! Declared types.
 
-use crate::{Symbol, Tag};
+use crate::{Class, Name, Symbol, Tag};
 use std::fmt;
 
 bitflags::bitflags! {
@@ -61,6 +61,47 @@ pub struct Type {
 impl Type {
     pub fn of(mask: TypeMask) -> Self {
         Self { mask, ..Self::default() }
+    }
+
+    /// Whether instances of a class have it. `scope` and `called` are what `self` and `static` mean, and `is_instance`
+    /// says whether the class answers to a lower-case name.
+    #[inline]
+    pub fn admits(
+        &self,
+        class: &Class,
+        scope: Option<&Class>,
+        called: Option<&Class>,
+        is_instance: impl Fn(Name) -> bool,
+    ) -> bool {
+        let is = |name: &Symbol| {
+            is_instance(name.key) || Self::relative(*name, scope).is_some_and(|other| class.is_a(other))
+        };
+        self.mask.contains(TypeMask::OBJECT)
+            || self.classes.iter().any(|intersection| intersection.iter().all(is))
+            || self.mask.contains(TypeMask::STATIC) && called.is_some_and(|called| class.is_a(called))
+            || self.mask.contains(TypeMask::CALLABLE) && (class.magic.invoke.is_some() || class.name.key == "closure")
+    }
+
+    /// The tags that a value of this type can have.
+    pub fn possible_types(&self) -> TypeMask {
+        let mut types = self.mask & TypeMask::MIXED;
+        types.set(TypeMask::NULL, self.mask.intersects(TypeMask::NULL | TypeMask::VOID));
+        if !self.classes.is_empty() || self.mask.contains(TypeMask::STATIC) {
+            types |= TypeMask::OBJECT;
+        }
+        if self.mask.contains(TypeMask::CALLABLE) {
+            types |= TypeMask::OBJECT | TypeMask::STRING | TypeMask::ARRAY;
+        }
+        types
+    }
+
+    /// The class that `self` or `parent` names in a scope.
+    pub fn relative(name: Symbol, scope: Option<&Class>) -> Option<&Class> {
+        match name.key.bytes() {
+            b"self" => scope,
+            b"parent" => scope?.parent,
+            _ => None,
+        }
     }
 
     /// The members of the union other than null, in the order PHP prints them.

@@ -1,8 +1,9 @@
 //! What all threads share, and how it is configured.
 
 use crate::host::Host;
-use crate::{Class, Context, FromArguments, Grants, IntoPhp, Limits, Result, Script, Value, Vm};
+use crate::{Class, Context, FromArguments, Grants, IntoPhp, JitMode, JitStats, Limits, Result, Script, Value, Vm};
 use arc_swap::{ArcSwap, Guard};
+use hathi_compiler::Meter;
 use hathi_runtime::Image;
 use std::path::Path;
 use std::sync::Arc;
@@ -18,6 +19,8 @@ pub struct Builder {
     pub(crate) limits: Limits,
     pub(crate) host: Host,
     script_cache_size: usize,
+    jit: JitMode,
+    meter: Arc<Meter>,
 }
 
 impl Builder {
@@ -48,6 +51,11 @@ impl Builder {
     /// empty cache, and the old one is freed when its last request ends.
     pub fn script_cache_size(self, bytes: usize) -> Self {
         Self { script_cache_size: bytes, ..self }
+    }
+
+    /// Sets what is compiled to native code.
+    pub fn jit(self, jit: JitMode) -> Self {
+        Self { jit, ..self }
     }
 
     /// Declares a function by its PHP signature, which drives argument checks, defaults, named arguments and reflection.
@@ -98,7 +106,7 @@ impl Builder {
 
     /// Every image of an engine is made here.
     fn new_image(&self) -> Result<Arc<Image>> {
-        let mut image = Image::new(None);
+        let mut image = Image::new(self.jit.start(&self.meter));
         self.host.declare_in(&mut image)?;
         Ok(Arc::new(image))
     }
@@ -128,6 +136,8 @@ impl Engine {
             limits: Limits::default(),
             host: Host::default(),
             script_cache_size: 256 << 20,
+            jit: JitMode::default(),
+            meter: Arc::default(),
         }
     }
 
@@ -149,6 +159,11 @@ impl Engine {
     /// An estimate of the bytes of cached scripts, classes and names.
     pub fn script_cache_used(&self) -> usize {
         self.0.image.load().bytes()
+    }
+
+    /// What its JIT has done so far.
+    pub fn jit_stats(&self) -> JitStats {
+        self.0.config.meter.stats()
     }
 
     /// The image for a new request. One that has outgrown its budget is left to the requests that still run on it.

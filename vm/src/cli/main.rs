@@ -2,6 +2,7 @@
 
 mod console;
 mod ini;
+mod jit;
 mod options;
 mod run;
 mod server;
@@ -18,18 +19,20 @@ type Failure = Box<dyn std::error::Error>;
 
 /// The engine that every action runs on.
 fn engine(options: &Options) -> Result<Engine, Failure> {
-    let builder = Engine::builder().trusted();
+    let builder = Engine::builder().trusted().jit(options.jit.mode);
     let builder = if matches!(options.action, Action::Serve(_)) { server::with_defaults(builder) } else { builder };
     let set = |builder: Builder, (name, value)| builder.ini(name, value);
     Ok(ini::settings(options)?.into_iter().fold(builder, set).build()?)
 }
 
 fn perform(options: &Options) -> Result<u8, Failure> {
+    options.jit.observe()?;
     let engine = engine(options)?;
     let status = match &options.action {
         Action::Serve(address) => server::serve(&engine, address, options).map(|()| 0),
         _ => run::run(&engine, options),
     };
+    options.jit.report(&engine)?;
     // The process ends here, so neither the caches nor a job that is still compiling are waited for.
     std::mem::forget(engine);
     status

@@ -1,6 +1,6 @@
 //! The command line, as `php` reads it.
 
-use crate::Failure;
+use crate::{Failure, jit};
 use lexopt::prelude::*;
 use std::ffi::OsString;
 use std::num::NonZero;
@@ -40,9 +40,11 @@ Usage: hathi [options] [-f] <file> [--] [args...]
   --workers <n>    Threads that run PHP (default: PHP_CLI_SERVER_WORKERS, or one for each core)
   --timeout <s>    Seconds on the clock that a request may take, or 0 (default: 300)
 
-  --jit=auto|function|trace|off  What to compile to native code
+  --jit=auto|function|off        What to compile to native code
   --jit-test=<mode>              eager, warm, exits[:seed] or stall
   --jit-stats=<file>             Write the JIT's counters as JSON at exit
+  --jit-log=<filter>             Log the JIT's events to standard error: info, debug or trace
+  --perf-map                     Name native code for perf, in /tmp/perf-<pid>.map
 ";
 
 #[derive(Default, PartialEq)]
@@ -80,6 +82,7 @@ pub struct Options {
     pub is_quiet: bool,
     pub workers: Option<NonZero<usize>>,
     pub timeout: Option<u64>,
+    pub jit: jit::JitOptions,
 }
 
 impl Options {
@@ -136,7 +139,11 @@ impl Options {
                 Long("workers") => self.workers = Some(parser.value()?.parse()?),
                 Long("timeout") => self.timeout = Some(parser.value()?.parse()?),
                 Short('C' | 'e' | 'H') => {}
-                Long("jit" | "jit-test" | "jit-stats") => drop(parser.value()?),
+                Long("jit") => self.jit.mode = parser.value()?.parse_with(jit::parse_mode)?,
+                Long("jit-test") => self.jit.mode = parser.value()?.parse_with(jit::parse_test)?,
+                Long("jit-stats") => self.jit.stats = Some(parser.value()?.into()),
+                Long("jit-log") => self.jit.log = Some(parser.value()?.string()?),
+                Long("perf-map") => self.jit.perf_map = true,
                 Value(router) if matches!(self.action, Action::Serve(_)) && self.script.is_none() => {
                     self.script = Some(router.into());
                 }

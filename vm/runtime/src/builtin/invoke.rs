@@ -17,7 +17,12 @@ pub(crate) unsafe extern "C" fn entry(
     count: u32,
 ) -> RawValue {
     // SAFETY: the calling convention holds.
-    unsafe { Vm::at_boundary(state, caller, |vm| into_raw_result(vm.call_builtin(function, area.cast(), count))) }
+    unsafe {
+        Vm::at_boundary(state, caller, |vm| {
+            let result = vm.call_builtin(function, area.cast(), count);
+            into_raw_result(vm.poll().and(result))
+        })
+    }
 }
 
 impl Vm {

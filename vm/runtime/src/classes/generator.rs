@@ -464,6 +464,12 @@ impl Generator {
         let head = head_of(self.leaf().frame);
         Ok((!self.is_finished()).then_some((&head.key, &head.value)))
     }
+
+    /// Where its current value and key are, until it finishes.
+    #[inline]
+    pub(crate) fn yielded(&self) -> Option<*const Head> {
+        (!self.is_finished()).then(|| std::ptr::from_ref(head_of(self.leaf().frame)))
+    }
 }
 
 #[php("public Generator::rewind(): void")]

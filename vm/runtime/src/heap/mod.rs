@@ -139,6 +139,7 @@ impl Heap {
                 stack_limit: AtomicUsize::new(0),
                 interrupt: AtomicBool::new(false),
                 has_class_aliases: false,
+                has_destructors: false,
                 free_id: 0,
                 objects: null_mut(),
                 used: 0,

@@ -98,6 +98,22 @@ pub(crate) unsafe fn start(
     }
 }
 
+/// Runs a call whose function has turned native while its frame stood at `Receive`.
+#[cold]
+pub(super) fn start_again(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let function = frame.function();
+    let count = frame.reg(Reg::ARGUMENTS).as_int().filter(|_| function.is_native() && vm.has_stack_for_native_code());
+    let Some(count) = count else { return Next(Some(instr), frame) };
+    let mut area = SmallVec::<[RawValue; 8]>::from_iter([frame.callee().raw(), frame.this().raw()]);
+    area.extend((0..count as usize).map(|index| frame.reg(Reg::local(index)).take().into_raw()));
+    vm.frame = frame.head().prev;
+    // SAFETY: the area is that of the call which made the frame.
+    match unsafe { vm.enter(function, area.as_mut_ptr().cast(), count as u32) } {
+        Ok(value) => super::control::return_value(vm, frame, value),
+        Err(_) => unwind(vm, frame),
+    }
+}
+
 /// Calls through the handler cell, and leaves the arguments dead.
 #[inline(always)]
 unsafe fn enter(vm: &mut Vm, function: &'static Function, area: *mut Value, count: u32) -> Res {

@@ -1,7 +1,8 @@
 //! The handlers that every op can use, and those of the ops that change frames.
 
-use super::{Flow, Handler, Next, calls, execute, unwind};
+use super::{Flow, Handler, Next, calls, execute, profile, receive, unwind};
 use crate::classes::generator;
+use crate::jit::count_heat;
 use crate::vm::FrameRef;
 use crate::{Level, Res, Tag, Value, Vm};
 use hathi_shared::abi::FrameFlags;
@@ -10,6 +11,8 @@ use hathi_shared::{CodeFlags, Instr, Op, Operand, Reg};
 /// The handler that does all of an op, and nothing but that op.
 pub(crate) fn complete_handler(op: &Op) -> Handler {
     match op {
+        Op::Receive => receive,
+        Op::Loop { .. } | Op::Resume => region_head,
         Op::Call { .. } => calls::call,
         Op::Return { .. } => give_back,
         Op::CreateGenerator | Op::Yield { .. } | Op::YieldFrom { .. } => suspend,
@@ -25,6 +28,26 @@ pub(crate) fn generic(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Ne
         Ok(Flow::Jump(label)) => Next::at(frame, label),
         Err(_) => unwind(vm, frame),
     }
+}
+
+/// The handler of a `Loop` or a `Resume`.
+fn region_head(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    if count_heat(vm, instr, frame) {
+        return Next(Some(instr), frame);
+    }
+    polled(vm, instr, Next::after(instr, frame))
+}
+
+fn receive(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    if count_heat(vm, instr, frame) {
+        return calls::start_again(vm, instr, frame);
+    }
+    profile::note_entry(frame);
+    if receive::needs_no_checks(frame) {
+        receive::copy_captures(frame);
+        return polled(vm, instr, Next::after(instr, frame));
+    }
+    generic(vm, instr, frame)
 }
 
 /// Goes on to `next` after an op that may have queued a destructor.

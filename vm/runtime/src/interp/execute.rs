@@ -204,7 +204,7 @@ pub(crate) fn execute(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Re
     Ok(Flow::Next)
 }
 
-fn switch(subject: &Value, cases: &[(LiteralKey, Label)], default: Label) -> Flow {
+pub(crate) fn switch(subject: &Value, cases: &[(LiteralKey, Label)], default: Label) -> Flow {
     let found = match (subject.view(), cases.first()) {
         (View::Int(int), Some((LiteralKey::Int(_), _))) => cases.iter().find(|case| case.0 == LiteralKey::Int(int)),
         (View::Str(text), Some((LiteralKey::Str(_), _))) => {

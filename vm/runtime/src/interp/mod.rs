@@ -13,11 +13,12 @@ pub(crate) mod foreach;
 pub(crate) mod init;
 mod place_read;
 mod place_write;
+pub(crate) mod profile;
 pub(crate) mod receive;
 mod unwind;
 
 pub(crate) use bind::constant_being_fetched;
-pub(crate) use execute::{Flow, execute};
+pub(crate) use execute::{Flow, execute, switch};
 pub(crate) use unwind::unwind;
 
 use crate::vm::{FrameRef, into_raw_result};
@@ -44,6 +45,11 @@ impl Next {
     #[inline(always)]
     pub fn after(instr: &'static Instr, frame: FrameRef) -> Self {
         Self::skip(instr, frame, 1)
+    }
+
+    #[inline(always)]
+    pub fn is(self, other: Self) -> bool {
+        self.0.map(std::ptr::from_ref) == other.0.map(std::ptr::from_ref) && self.1 == other.1
     }
 
     pub fn at(frame: FrameRef, label: Label) -> Self {

@@ -17,7 +17,7 @@ fn is_empty_test(instr: &Instr, frame: FrameRef) -> bool {
 impl Vm {
     /// Has a step's slot remember where instances of a class keep a plain property: its address, shifted left by 16
     /// bits, and the index of its slot. An op that writes remembers only what it may write.
-    pub(super) fn remember_property(
+    pub(crate) fn remember_property(
         &mut self,
         slot: Option<CacheSlot>,
         object: &Object,

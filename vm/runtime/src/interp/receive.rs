@@ -18,6 +18,15 @@ pub(crate) fn copy_captures(frame: FrameRef) {
     }
 }
 
+/// Whether each argument is there and has its type by its tag alone.
+#[inline(always)]
+pub(super) fn needs_no_checks(frame: FrameRef) -> bool {
+    let function = frame.function();
+    !function.code.flags.contains(CodeFlags::DEPRECATED)
+        && !function.code.is_variadic()
+        && function.masks.iter().enumerate().all(|(index, mask)| mask.has(frame.reg(Reg::local(index)).plain().tag()))
+}
+
 /// The file and line of the call, if code written in PHP made it.
 fn call_site(frame: FrameRef) -> Option<(crate::Name, u32)> {
     frame.visible_caller()?.position()

@@ -1,12 +1,53 @@
-//! The runtime's side of the JIT.
-#![allow(unsafe_code)]
+//! The runtime's side of the JIT: deciding what is hot, and serving native code.
 
-use crate::vm::FrameRef;
-use hathi_shared::abi::Frame;
+mod arrays;
+mod exit;
+mod helpers;
+mod names;
+mod strings;
+mod tiering;
 
-pub enum Jit {}
+pub(crate) use exit::fill_frames;
+pub(crate) use names::bind_quietly;
+pub(crate) use tiering::count_heat;
 
-pub(crate) unsafe fn fill_frames(activation: *mut Frame) -> FrameRef {
-    // SAFETY: without a compiler, every link is a frame.
-    unsafe { FrameRef::new(activation) }
+use hathi_shared::job::Service;
+
+/// How often a function is called or a loop goes round before each step up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Thresholds {
+    /// Before its function is profiled.
+    pub warm: usize,
+    pub hot_call: usize,
+    pub hot_loop: usize,
+    /// How often one guard fails before its region is compiled again. It grows with each compilation.
+    pub hot_exit: u32,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self { warm: 8, hot_call: 96, hot_loop: 384, hot_exit: 12 }
+    }
+}
+
+impl Thresholds {
+    /// Compiles at first use, without feedback.
+    pub const EAGER: Self = Self { warm: 1, hot_call: 1, hot_loop: 1, hot_exit: 1 };
+    /// Compiles at second use, with the feedback of the first.
+    pub const WARM: Self = Self { warm: 1, hot_call: 2, hot_loop: 2, hot_exit: 2 };
+}
+
+/// An engine's link to its compile service.
+pub struct Jit {
+    pub service: Box<dyn Service>,
+    pub thresholds: Thresholds,
+    /// Seeds the choice of guards that fail on purpose, in code that was compiled for that.
+    pub exit_seed: u64,
+}
+
+impl Jit {
+    /// A counter is looked at when it has none of these bits.
+    pub(crate) fn heat_mask(jit: Option<&Self>) -> usize {
+        jit.map_or(usize::MAX, |jit| if jit.thresholds.warm < 8 { 0 } else { 7 })
+    }
 }

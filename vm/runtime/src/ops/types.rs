@@ -2,7 +2,7 @@
 
 use crate::number::{self, fits_int, format_float};
 use crate::{Number, Ref, Res, Tag, Unwind, Value, View, Vm};
-use hathi_shared::{Class, Function, Property, Symbol, Type, TypeMask};
+use hathi_shared::{Class, Function, Property, Type, TypeMask};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Coercion {
@@ -31,19 +31,11 @@ impl TypeScope {
         Self { scope: function.scope, called: this.class() }
     }
 
-    fn relative(self, name: Symbol) -> Option<&'static Class> {
-        match name.key.bytes() {
-            b"self" => self.scope,
-            b"parent" => self.scope?.parent,
-            _ => None,
-        }
-    }
-
     /// The type as messages show it, with `self`, `parent` and `static` resolved.
     pub fn show(self, ty: &Type) -> String {
         let mut ty = ty.clone();
         for name in ty.classes.iter_mut().flatten() {
-            *name = self.relative(*name).map_or(*name, |class| class.name);
+            *name = Type::relative(*name, self.scope).map_or(*name, |class| class.name);
         }
         if let Some(called) = self.called.filter(|_| ty.mask.contains(TypeMask::STATIC)) {
             ty.mask -= TypeMask::STATIC;
@@ -57,13 +49,7 @@ impl Vm {
     /// Whether instances of a class have the type. Never runs PHP.
     #[inline]
     pub fn class_has_type(&self, class: &Class, ty: &Type, scope: TypeScope) -> bool {
-        let is = |&name: &Symbol| {
-            self.is_instance(class, name.key) || scope.relative(name).is_some_and(|other| class.is_a(other))
-        };
-        ty.mask.contains(TypeMask::OBJECT)
-            || ty.classes.iter().any(|intersection| intersection.iter().all(is))
-            || ty.mask.contains(TypeMask::STATIC) && scope.called.is_some_and(|called| class.is_a(called))
-            || ty.mask.contains(TypeMask::CALLABLE) && (class.magic.invoke.is_some() || class.name.key == "closure")
+        ty.admits(class, scope.scope, scope.called, |key| self.is_instance(class, key))
     }
 
     /// Whether a value has the type as it is, callable strings and arrays aside. Never runs PHP.

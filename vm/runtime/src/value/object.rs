@@ -62,6 +62,7 @@ impl Object {
         values: impl ExactSizeIterator<Item = Value>,
     ) -> Self {
         let slots = values.len();
+        heap().state.has_destructors |= flags.contains(ObjectFlags::DESTRUCTS);
         let header = heap().allocate(block_size(slots)).cast::<ObjectHeader>();
         // SAFETY: the block is fresh and holds the header and every slot.
         unsafe {

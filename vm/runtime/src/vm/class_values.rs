@@ -203,7 +203,7 @@ impl Vm {
     }
 
     #[cold]
-    fn prepare_instances(&mut self, class: &'static Class) -> Res<*mut Value> {
+    pub(crate) fn prepare_instances(&mut self, class: &'static Class) -> Res<*mut Value> {
         if !class.is_instantiable() {
             let is_abstract = class.kind() == ClassKind::Class && class.decl.modifiers.contains(Modifiers::ABSTRACT);
             let kind = if is_abstract { "abstract class" } else { class.kind().keyword() };

@@ -67,6 +67,7 @@ impl Machine {
             stack: Stack::default(),
             stack_floor: 0,
             probing: false,
+            heat_mask: crate::jit::Jit::heat_mask(image.jit.as_ref()),
             result: Value::UNDEF,
             pending: Default::default(),
             image,

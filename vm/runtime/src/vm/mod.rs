@@ -89,6 +89,8 @@ pub struct Vm {
     pub(crate) stack_floor: usize,
     /// Native code is trying something that must have no effect. Whatever would have one unwinds instead.
     pub(crate) probing: bool,
+    /// A hot counter is looked at when it has none of these bits.
+    pub(crate) heat_mask: usize,
     /// What the frame that ended the interpreter's loop gave; `Undef` if it unwound.
     pub(crate) result: Value,
     pub pending: Pending,
@@ -191,10 +193,16 @@ impl Vm {
     /// Checks that `bytes` more fit in the memory limit. Call it before an allocation whose size the script chooses.
     #[inline]
     pub fn reserve(&mut self, bytes: usize) -> Res<()> {
-        if bytes < 1 << 16 || bytes <= heap().limit.saturating_sub(heap().state.used).min(self.machine.largest_block) {
-            return Ok(());
-        }
-        Err(self.out_of_memory(bytes))
+        if self.has_room_for(bytes) { Ok(()) } else { Err(self.out_of_memory(bytes)) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
+        bytes < 1 << 16 || bytes <= heap().limit.saturating_sub(heap().state.used).min(self.machine.largest_block)
+    }
+
+    pub(crate) fn has_destructors(&self) -> bool {
+        heap().state.has_destructors
     }
 
     pub fn memory_used(&self) -> usize {

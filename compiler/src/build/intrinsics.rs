@@ -1,0 +1,140 @@
+//! Built-ins whose plain cases are a few instructions.
+
+use super::arrays::{Field, element_tag, sole_kind};
+use super::facts::{Memory, Range};
+use super::operands::cell_value;
+use super::places::{Guardian, Location};
+use super::strings::TEXT;
+use super::value::{Owner, Val};
+use super::{Builder, Res};
+use crate::ir::{Kind, Width};
+use cranelift_codegen::ir::Opcode;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use hathi_shared::abi::CALL_HEAD;
+use hathi_shared::layout::{ArrayHeader, ArrayKind};
+use hathi_shared::snapshot::ExitReason;
+use hathi_shared::{Function, Operand, Reg, TypeMask};
+use std::mem::offset_of;
+
+fn tested_types(name: &[u8]) -> Option<TypeMask> {
+    Some(match name {
+        b"is_null" => TypeMask::NULL,
+        b"is_bool" => TypeMask::BOOL,
+        b"is_int" | b"is_integer" | b"is_long" => TypeMask::INT,
+        b"is_float" | b"is_double" => TypeMask::FLOAT,
+        b"is_string" => TypeMask::STRING,
+        b"is_array" => TypeMask::ARRAY,
+        b"is_object" => TypeMask::OBJECT,
+        b"is_scalar" => TypeMask::SCALAR,
+        _ => return None,
+    })
+}
+
+impl Builder {
+    /// The result of a function that changes nothing, if this is one of its plain cases.
+    pub fn intrinsic(&mut self, function: &Function, arguments: &[Val]) -> Option<Res<Val>> {
+        let name = Some(function.name.key.bytes()).filter(|_| function.scope.is_none())?;
+        let all_are = |types| arguments.iter().all(|&argument| self.is(argument, types));
+        let result = match (name, arguments) {
+            (_, &[value]) if let Some(types) = tested_types(name) => {
+                let truth = self.has_type(value.tag, types);
+                return Some(Ok(self.boolean(truth)));
+            }
+            (b"count" | b"sizeof", &[array]) if all_are(TypeMask::ARRAY) => self.count_of(array.bits),
+            (b"strlen", &[text]) if all_are(TypeMask::STRING) => self.length_of(text.bits),
+            (b"ord", &[text]) if all_are(TypeMask::STRING) => return Some(self.ord(text)),
+            (b"chr", &[code]) if all_are(TypeMask::INT) => {
+                let is_byte = self.compare_to(IntCC::UnsignedLessThan, code.bits, 256);
+                return Some(self.guard(is_byte, ExitReason::Range).map(|()| self.byte_string(code.bits)));
+            }
+            (b"abs", &[number]) if all_are(TypeMask::INT) => return Some(self.absolute(number)),
+            (b"abs", &[number]) if all_are(TypeMask::FLOAT) => self.apply(Opcode::Fabs, number.bits, Kind::Float),
+            (b"sqrt" | b"floor" | b"ceil", &[number]) if all_are(TypeMask::NUMBER) => {
+                let opcode = match name {
+                    b"sqrt" => Opcode::Sqrt,
+                    b"floor" => Opcode::Floor,
+                    _ => Opcode::Ceil,
+                };
+                let float = self.to_float(number);
+                self.apply(opcode, float, Kind::Float)
+            }
+            (b"intdiv", &[a, b]) if all_are(TypeMask::INT) => {
+                return Some(self.quotient(a.bits, b.bits).map(|quotient| self.number(quotient)));
+            }
+            (b"min" | b"max", &[first, ref rest @ ..]) if !rest.is_empty() && all_are(TypeMask::INT) => {
+                let code = if name == b"min" { IntCC::SignedLessThan } else { IntCC::SignedGreaterThan };
+                rest.iter().fold(first.bits, |best, other| {
+                    let is_better = self.compare(code, other.bits, best);
+                    self.select(is_better, other.bits, best)
+                })
+            }
+            (b"min" | b"max", &[a, b]) if all_are(TypeMask::FLOAT) => {
+                let are_ordered = self.compare_floats(FloatCC::Ordered, a.bits, b.bits);
+                let is_better = self.compare_floats(
+                    if name == b"min" { FloatCC::LessThan } else { FloatCC::GreaterThan },
+                    b.bits,
+                    a.bits,
+                );
+                let best = self.select(is_better, b.bits, a.bits);
+                return Some(self.guard(are_ordered, ExitReason::Range).map(|()| self.number(best)));
+            }
+            (b"array_key_exists", &[key, array]) if self.is(key, TEXT) && self.is(array, TypeMask::ARRAY) => {
+                return Some(self.look_up(array.bits, key, Owner::Lasting).map(|found| {
+                    let exists = self.has_type(found.tag, TypeMask::all() - TypeMask::UNDEF);
+                    self.boolean(exists)
+                }));
+            }
+            _ => return None,
+        };
+        Some(Ok(self.number(result)))
+    }
+
+    fn ord(&mut self, text: Val) -> Res<Val> {
+        let (length, start) = (self.length_of(text.bits), self.int(0));
+        let is_single = self.equals(length, 1);
+        self.guard(is_single, ExitReason::Range)?;
+        let byte = self.byte_of(text.bits, start);
+        Ok(self.number(byte))
+    }
+
+    fn absolute(&mut self, number: Val) -> Res<Val> {
+        let has_opposite = self.differs(number.bits, i64::MIN);
+        self.guard(has_opposite, ExitReason::Range)?;
+        let (range, magnitude) = (self.range(number.bits), self.apply(Opcode::Iabs, number.bits, Kind::Int));
+        let magnitude = self.bounded(magnitude, Range::new(0, range.most.max(range.least.saturating_neg())));
+        Ok(self.number(magnitude))
+    }
+
+    /// The result of a function that changes its argument, if this is one of its plain cases.
+    pub fn changing_intrinsic(&mut self, function: &Function, head: usize, count: usize) -> Option<Res<Val>> {
+        let argument = Operand::Temp(Reg((head + CALL_HEAD - self.frame().base) as u32));
+        let is_pop = function.name.key == "array_pop" && function.scope.is_none() && count == 1;
+        let probe = is_pop.then(|| self.probe_of(argument)).filter(|probe| probe.types() == TypeMask::ARRAY)?;
+        let kind = sole_kind(probe.seen()).filter(|&kind| kind != ArrayKind::Map)?;
+        let cell = self.raw(argument).bits;
+        let location = Location::Slot { memory: Memory::Cell, at: cell_value(cell), guardian: Guardian::Nobody };
+        let value = self.content(location);
+        Some(self.expect(value, TypeMask::ARRAY).and_then(|array| self.pop(location, array, kind)))
+    }
+
+    fn pop(&mut self, location: Location, array: Val, kind: ArrayKind) -> Res<Val> {
+        let array = self.separate(location, array, kind);
+        let address = array.address;
+        let (used, holes, next_key) =
+            [Field::Used, Field::Holes, Field::NextKey].map(|field| self.field(address, field)).into();
+        let conditions = [
+            self.has_kind(address, kind),
+            self.differs(used, 0),
+            self.equals(holes, 0),
+            self.compare(IntCC::SignedLessThan, next_key, used),
+        ];
+        conditions.into_iter().try_for_each(|condition| self.guard(condition, ExitReason::Layout))?;
+        let last = self.plus(used, -1);
+        let value = self.element_at(address, last, kind, Owner::Itself);
+        let value = self.expect(value, element_tag(kind).map_or(TypeMask::MIXED, TypeMask::of))?;
+        self.write(Width::U32, Field::Used.of(address).1, last);
+        self.write_int(Width::U32, address.at(offset_of!(ArrayHeader, cursor)), 0);
+        self.reshaped(array, false);
+        Ok(value)
+    }
+}

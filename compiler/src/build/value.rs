@@ -1,0 +1,225 @@
+//! PHP values in SSA, and who owns them.
+//!
+//! Reading a value never counts it. It is *borrowed* from whatever holds it, and its register takes a count only when
+//! that holder is about to let go. Most values die before then.
+
+use super::facts::{ANY, CONTAINERS, Memory, TAG_ONLY};
+use super::{Builder, Odds};
+use crate::ir::{Address, Kind, Node, V, Width};
+use cranelift_codegen::ir::condcodes::IntCC;
+use hathi_shared::{RawValue, Tag, TypeMask};
+use std::mem::offset_of;
+
+pub const TAG_OFFSET: usize = offset_of!(RawValue, tag);
+
+/// What keeps a value alive, from the strongest promise to the weakest, then itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// Nothing needs to: it is not counted, or outlasts this run of native code.
+    Lasting,
+    /// A register that owns it, or owns an array or closure that it is in.
+    Register(usize),
+    /// Something that any release, overwrite or call may take away.
+    Heap,
+    Itself,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Val {
+    pub tag: V,
+    pub bits: V,
+    pub owner: Owner,
+    /// Its register's memory holds it.
+    pub is_stored: bool,
+    /// It is an array, and its register is the only owner.
+    pub is_unshared: bool,
+}
+
+impl Val {
+    pub fn new(tag: V, bits: V, owner: Owner) -> Self {
+        Self { tag, bits, owner, is_stored: false, is_unshared: false }
+    }
+
+    pub fn held_by(self, owner: Owner) -> Self {
+        Self::new(self.tag, self.bits, owner)
+    }
+}
+
+impl Builder {
+    pub fn val(&mut self, tag: Tag, bits: V, owner: Owner) -> Val {
+        Val::new(self.tag(tag), bits, owner)
+    }
+
+    pub fn constant(&mut self, raw: RawValue) -> Val {
+        let bits = match raw.tag {
+            Tag::Float => self.float(f64::from_bits(raw.bits)),
+            tag => self.int(if TAG_ONLY.has(tag) { 0 } else { raw.bits as i64 }),
+        };
+        self.val(raw.tag, bits, Owner::Lasting)
+    }
+
+    pub fn null(&mut self) -> Val {
+        self.constant(RawValue::NULL)
+    }
+
+    pub fn undef(&mut self) -> Val {
+        self.constant(RawValue::UNDEF)
+    }
+
+    /// An integer or a float, by the kind of `bits`.
+    pub fn number(&mut self, bits: V) -> Val {
+        self.val(if self.graph.kind(bits) == Kind::Float { Tag::Float } else { Tag::Int }, bits, Owner::Lasting)
+    }
+
+    pub fn integer(&mut self, value: i64) -> Val {
+        self.constant(RawValue { bits: value as u64, tag: Tag::Int })
+    }
+
+    pub fn boolean(&mut self, condition: V) -> Val {
+        let tag = match self.known_truth(condition) {
+            Some(truth) => self.tag(if truth { Tag::True } else { Tag::False }),
+            None => self.graph.add(Node::BoolTag(condition), Kind::Int),
+        };
+        Val::new(tag, self.int(0), Owner::Lasting)
+    }
+
+    pub fn types(&self, value: Val) -> TypeMask {
+        self.tag_types(value.tag)
+    }
+
+    /// Whether it surely has one of these types.
+    pub fn is(&self, value: Val, types: TypeMask) -> bool {
+        types.contains(self.types(value))
+    }
+
+    pub fn may_be(&self, value: Val, types: TypeMask) -> bool {
+        types.intersects(self.types(value))
+    }
+
+    pub fn sole_tag(&self, value: Val) -> Option<Tag> {
+        Tag::ALL.into_iter().find(|&tag| self.types(value) == TypeMask::of(tag))
+    }
+
+    /// The same value in its simplest form, given what is known by now.
+    pub fn simplest(&mut self, value: Val) -> Val {
+        let types = self.types(value);
+        let tag = self.sole_tag(value).map_or(value.tag, |tag| self.tag(tag));
+        let bits = match types - TAG_ONLY {
+            rest if rest.is_empty() => self.int(0),
+            TypeMask::FLOAT => self.as_kind(value.bits, Kind::Float),
+            _ => self.as_kind(value.bits, Kind::Int),
+        };
+        let owner = if types.intersects(TypeMask::COUNTED) { value.owner } else { Owner::Lasting };
+        Val { tag, bits: self.settled(bits), owner, ..value }
+    }
+
+    /// The payload as an integer or a pointer.
+    pub fn word(&mut self, value: Val) -> V {
+        let bits = self.as_kind(value.bits, Kind::Int);
+        self.settled(bits)
+    }
+
+    /// The two arguments that stand for it in a call of a helper.
+    pub fn parts(&mut self, value: Val) -> (V, V) {
+        let value = self.simplest(value);
+        (self.word(value), value.tag)
+    }
+
+    pub fn load_value(&mut self, memory: Memory, from: Address, owner: Owner) -> Val {
+        let tag = self.load(memory, Width::U8, from.plus(TAG_OFFSET));
+        let bits = self.remembered(memory, from, |this| this.load_payload(from));
+        self.typed(tag, ANY);
+        Val::new(tag, bits, owner)
+    }
+
+    pub fn load_value_afresh(&mut self, from: Address, owner: Owner) -> Val {
+        Val::new(self.load_afresh(Width::U8, from.plus(TAG_OFFSET)), self.load_payload(from), owner)
+    }
+
+    pub fn write_value(&mut self, to: Address, value: Val) {
+        let value = self.simplest(value);
+        self.write(Width::U8, to.plus(TAG_OFFSET), value.tag);
+        if !self.is(value, TAG_ONLY) {
+            self.write(Width::Word, to, value.bits);
+        }
+    }
+
+    /// Overwrites `old`, without releasing it.
+    pub fn store_value(&mut self, memory: Memory, to: Address, value: Val, old: Val) {
+        let value = self.simplest(value);
+        if self.simplest(old).tag != value.tag {
+            self.store(memory, Width::U8, to.plus(TAG_OFFSET), value.tag);
+        }
+        if !self.is(value, TAG_ONLY) {
+            self.store(memory, Width::Word, to, value.bits);
+        }
+    }
+
+    /// Runs `work` on the address of the value's count, if it has one. Constants are immortal.
+    fn if_counted(&mut self, value: Val, work: impl FnOnce(&mut Self, V)) {
+        let pointer = self.word(value);
+        if self.may_be(value, TypeMask::COUNTED) && self.known(pointer).is_none() {
+            let is_plain = self.has_type(value.tag, ANY - TypeMask::COUNTED);
+            self.unless(is_plain, Odds::Even, |this| work(this, pointer));
+        }
+    }
+
+    /// Counts one more owner.
+    pub fn retain(&mut self, value: Val) {
+        let may_be_immortal = self.may_be(value, TypeMask::STRING | TypeMask::ARRAY);
+        if matches!(self.graph.node(value.bits), Node::ByteString(_)) {
+            return;
+        }
+        self.if_counted(value, |this, pointer| {
+            if !may_be_immortal {
+                return this.add_to(Width::U32, pointer.at(0), 1);
+            }
+            let count = this.load_afresh(Width::I32, pointer.at(0));
+            let (is_immortal, more) = (this.compare_to(IntCC::SignedLessThan, count, 0), this.plus(count, 1));
+            this.unless(is_immortal, Odds::Even, |this| this.write(Width::I32, pointer.at(0), more));
+        });
+        self.shared(value);
+    }
+
+    /// Records that a borrowed value may have gained an owner.
+    pub fn shared(&mut self, value: Val) {
+        if self.may_be(value, TypeMask::ARRAY) {
+            self.state.facts.forget(|memory, _| memory == Memory::Unshared);
+            if let Owner::Register(holder) = value.owner
+                && let Some(holder) = &mut self.state.regs[holder]
+            {
+                holder.is_unshared = false;
+            }
+        }
+    }
+
+    /// Counts one owner fewer. No register holds the value any more.
+    pub fn release(&mut self, value: Val) {
+        let types = self.types(value);
+        if types.intersects(CONTAINERS) {
+            self.own_heap_values(TypeMask::COUNTED);
+            self.state.must_poll = true;
+        } else if types.intersects(TypeMask::STRING) {
+            self.own_heap_values(TypeMask::STRING);
+        }
+        let tag = self.simplest(value).tag;
+        self.if_counted(value, |this, pointer| {
+            let count = this.load_afresh(Width::I32, pointer.at(0));
+            let (has_others, fewer) = (this.compare_to(IntCC::SignedGreaterThan, count, 1), this.plus(count, -1));
+            let free = |this: &mut Self| match types.intersects(CONTAINERS) {
+                true => drop(this.call(this.helpers.free, [pointer, tag])),
+                false => drop(this.call(this.helpers.free_string, [pointer])),
+            };
+            let count_down = |this: &mut Self| {
+                this.write(Width::I32, pointer.at(0), fewer);
+                pointer
+            };
+            this.choose(has_others, Odds::Rare, count_down, |this| {
+                let may_be_immortal = types.intersects(TypeMask::STRING | TypeMask::ARRAY);
+                let is_immortal = if may_be_immortal { this.differs(count, 1) } else { this.truth(false) };
+                this.unless(is_immortal, Odds::Even, free);
+                pointer
+            });
+        });
+    }
+}

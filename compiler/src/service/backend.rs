@@ -1,0 +1,83 @@
+//! Machine code from a graph, by Cranelift. Each region gets a module of its own, since only whole modules are freed.
+#![allow(unsafe_code)]
+
+use crate::ir::Graph;
+use crate::lower::lower;
+use cranelift_codegen::Context;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::FunctionBuilderContext;
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{Module, default_libcall_names};
+use hathi_shared::snapshot::Snapshot;
+
+/// Why a job failed.
+pub type Failure = std::borrow::Cow<'static, str>;
+
+fn describe(error: impl std::fmt::Debug) -> Failure {
+    format!("{error:?}").into()
+}
+
+/// One region's native code, which is executable and never again writable. Dropping it frees that memory.
+pub struct Code {
+    pub address: usize,
+    pub bytes: usize,
+    module: Option<JITModule>,
+    #[allow(clippy::vec_box, reason = "the code holds their addresses")]
+    _snapshots: Vec<Box<Snapshot>>,
+}
+
+// SAFETY: a shared `Code` gives no access to its module.
+unsafe impl Sync for Code {}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        // SAFETY: the registry drops code only when no VM can be running it.
+        self.module.take().into_iter().for_each(|module| unsafe { module.free_memory() });
+    }
+}
+
+pub struct Backend {
+    isa: OwnedTargetIsa,
+    context: Context,
+    builder_context: FunctionBuilderContext,
+}
+
+impl Backend {
+    pub fn new() -> Result<Self, Failure> {
+        let mut flags = settings::builder();
+        let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
+        let settings = [
+            ("opt_level", "speed"),
+            ("enable_verifier", verifies),
+            ("use_colocated_libcalls", "false"),
+            ("is_pic", "false"),
+            ("unwind_info", "false"),
+            // The builder has forwarded the loads that may be, and knows more about aliasing.
+            ("enable_alias_analysis", "false"),
+        ];
+        settings.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(describe)?;
+        let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(describe)?;
+        Ok(Self { isa, context: Context::new(), builder_context: FunctionBuilderContext::new() })
+    }
+
+    pub fn compile(&mut self, graph: Graph) -> Result<Code, Failure> {
+        self.context.clear();
+        lower(&graph, &*self.isa, &mut self.context.func, &mut self.builder_context);
+        let dumps = tracing::enabled!(target: "hathi::jit::code", tracing::Level::TRACE);
+        self.context.set_disasm(dumps);
+        let snapshots = graph.exits.into_iter().map(|exit| exit.snapshot).chain(graph.calls).collect();
+        let mut code = Code { address: 0, bytes: 0, module: None, _snapshots: snapshots };
+        let module =
+            code.module.insert(JITModule::new(JITBuilder::with_isa(self.isa.clone(), default_libcall_names())));
+        let id = module.declare_anonymous_function(&self.context.func.signature).map_err(describe)?;
+        module.define_function(id, &mut self.context).map_err(describe)?;
+        module.finalize_definitions().map_err(describe)?;
+        code.address = module.get_finalized_function(id) as usize;
+        code.bytes = self.context.compiled_code().map_or(0, |compiled| compiled.code_buffer().len());
+        if let Some(assembly) = self.context.compiled_code().and_then(|compiled| compiled.vcode.as_deref()) {
+            tracing::trace!(name: "code", target: "hathi::jit::code", ssa = %self.context.func, %assembly, "code");
+        }
+        Ok(code)
+    }
+}

@@ -1,0 +1,84 @@
+//! The figures about a JIT.
+
+use arc_swap::ArcSwap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// What an engine's JIT has done so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The regions installed: functions, loops and generators' resumptions, each compilation counted.
+    pub functions_compiled: u64,
+    /// How many of those replaced earlier code.
+    pub recompilations: u64,
+    pub traces_compiled: u64,
+    /// How often a guard failed.
+    pub side_exits: u64,
+    pub jobs_failed: u64,
+    /// The jobs that found the mailbox full. Their regions are submitted again if they stay hot.
+    pub jobs_dropped: u64,
+    pub events_lost: u64,
+    pub code_bytes_live: u64,
+    pub code_bytes_freed: u64,
+}
+
+impl Stats {
+    /// Each figure, by its name.
+    pub fn fields(&self) -> [(&'static str, u64); 9] {
+        [
+            ("functions_compiled", self.functions_compiled),
+            ("recompilations", self.recompilations),
+            ("traces_compiled", self.traces_compiled),
+            ("side_exits", self.side_exits),
+            ("jobs_failed", self.jobs_failed),
+            ("jobs_dropped", self.jobs_dropped),
+            ("events_lost", self.events_lost),
+            ("code_bytes_live", self.code_bytes_live),
+            ("code_bytes_freed", self.code_bytes_freed),
+        ]
+    }
+}
+
+/// Gathers the figures of any number of services. Counters are relaxed: they are only reported.
+#[derive(Default)]
+pub struct Meter {
+    /// The figures about code, replaced whole so that they always agree with each other.
+    totals: ArcSwap<Stats>,
+    pub(super) side_exits: AtomicU64,
+    pub(super) jobs_failed: AtomicU64,
+    pub(super) jobs_dropped: AtomicU64,
+    pub(super) events_lost: AtomicU64,
+}
+
+impl Meter {
+    pub(super) fn count(&self, counter: impl FnOnce(&Self) -> &AtomicU64) {
+        counter(self).fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn installed(&self, bytes: usize, replaces: bool) {
+        self.totals.rcu(|totals| Stats {
+            functions_compiled: totals.functions_compiled + 1,
+            recompilations: totals.recompilations + u64::from(replaces),
+            code_bytes_live: totals.code_bytes_live + bytes as u64,
+            ..**totals
+        });
+    }
+
+    pub(super) fn freed(&self, bytes: usize) {
+        self.totals.rcu(|totals| Stats {
+            code_bytes_live: totals.code_bytes_live - bytes as u64,
+            code_bytes_freed: totals.code_bytes_freed + bytes as u64,
+            ..**totals
+        });
+    }
+
+    pub fn stats(&self) -> Stats {
+        Stats {
+            side_exits: self.side_exits.load(Relaxed),
+            jobs_failed: self.jobs_failed.load(Relaxed),
+            jobs_dropped: self.jobs_dropped.load(Relaxed),
+            events_lost: self.events_lost.load(Relaxed),
+            ..**self.totals.load()
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What a VM asks of the compile service.
+
+use crate::abi::Handler;
+use crate::helpers::Helpers;
+use crate::snapshot::Snapshot;
+use crate::{Class, CodeFlags, Function, Label, Op};
+
+/// The code that starts at one op: a function's `Receive`, a `Loop` or a generator's `Resume`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct RegionId {
+    pub function: &'static Function,
+    pub label: Label,
+}
+
+impl RegionId {
+    /// Whether its code is the function's [`crate::abi::Entry`]. Any other region takes over an interpreter frame.
+    pub fn is_function_entry(self) -> bool {
+        let code = self.function.code;
+        let needs_real_frame =
+            CodeFlags::DYNAMIC_SCOPE | CodeFlags::GENERATOR | CodeFlags::DEPRECATED | CodeFlags::RETURNS_REF;
+        self.label == 0 && !code.flags.intersects(needs_real_frame) && !code.is_variadic()
+    }
+
+    pub fn line(self) -> u32 {
+        let code = self.function.code;
+        if self.label == 0 { code.source.line } else { code.lines[self.label as usize] }
+    }
+
+    pub fn kind(self) -> &'static str {
+        match self.function.code.ops[self.label as usize] {
+            Op::Loop { .. } => "loop",
+            Op::Resume => "resume",
+            _ => "function",
+        }
+    }
+}
+
+/// The parts of one engine's runtime that native code refers to.
+#[derive(Clone, Copy)]
+pub struct Runtime {
+    pub helpers: &'static Helpers,
+    /// The handler that enters a site's native code.
+    pub enter_native: Handler,
+    pub closure_class: &'static Class,
+    pub generator_class: &'static Class,
+    /// The address of the immortal empty array.
+    pub empty_array: usize,
+}
+
+/// A region to compile. Its submitter has moved the region's site to [`crate::feedback::Tier::Queued`].
+#[derive(Clone, Copy)]
+pub struct Job {
+    pub region: RegionId,
+    pub runtime: Runtime,
+    /// Hotter jobs go first.
+    pub heat: u64,
+}
+
+/// The compile service, as VM threads see it. Neither method blocks, unless a test mode asks for that.
+pub trait Service: Send + Sync {
+    /// Returns false if the job was dropped because the mailbox is full.
+    fn submit(&self, job: Job) -> bool;
+
+    /// Native code has left through a failed guard, for the `count`th time.
+    fn note_exit(&self, exit: &Snapshot, count: u32);
+}

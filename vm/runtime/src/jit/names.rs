@@ -1,0 +1,107 @@
+//! What native code asks about names and classes. [`hathi_shared::helpers::Helpers`] has each helper's contract.
+#![allow(unsafe_code)]
+
+use super::helpers::{borrowed, probe};
+use crate::image::address;
+use crate::ops::TypeScope;
+use crate::{Access, Res, Str, Tag, Vm};
+use hathi_shared::abi::VmState;
+use hathi_shared::layout::ObjectHeader;
+use hathi_shared::*;
+
+fn literal_name(function: &Function, operand: Operand) -> Option<Str> {
+    let Operand::Const(index) = operand else { return None };
+    if let Literal::Str(name) = function.code.literals[index as usize] { Some(name.into()) } else { None }
+}
+
+/// Does the part of an op that fills its cache slots.
+fn bind_names(vm: &mut Vm, function: &'static Function, instr: &'static Instr) -> Res<()> {
+    let scope = function.scope;
+    match *instr.op {
+        Op::InitFunction { name, fallback, .. } => drop(vm.bind_function(instr.cache, name, fallback)?),
+        Op::Constant { .. } => drop(vm.bind_constant(function, instr)?),
+        Op::InitStaticMethod { class, .. } => drop(vm.fixed_class(scope, class, Some(instr.cache))?),
+        Op::New { class, .. } => {
+            let class = vm.fixed_class(scope, class, Some(instr.cache))?;
+            if vm.kept(class.defaults).is_none() {
+                vm.prepare_instances(class)?;
+            }
+        }
+        Op::ClassConstant { class, name, .. } => {
+            let class = vm.fixed_class(scope, class, Some(instr.cache))?;
+            literal_name(function, name).map(|name| vm.class_constant(class, &name, scope)).transpose()?;
+        }
+        _ => match instr.op.place().map(|place| place.base) {
+            Some(Base::Global(name)) => {
+                literal_name(function, name).map(|name| vm.bind_global(&name, Some(instr.cache)));
+            }
+            Some(Base::Static(class, name)) => {
+                let (class, name) = (vm.fixed_class(scope, class, None)?, literal_name(function, name));
+                name.map(|name| vm.bind_static_property(class, &name, scope, Some(instr.cache), true)).transpose()?;
+            }
+            _ => {}
+        },
+    }
+    Ok(())
+}
+
+/// Binds an op's names, unless that would have an effect.
+pub(crate) fn bind_quietly(vm: &mut Vm, function: &'static Function, instr: &'static Instr) {
+    vm.probing = true;
+    _ = bind_names(vm, function, instr);
+    vm.probing = false;
+}
+
+pub(super) unsafe extern "C" fn bind(state: *mut VmState, function: &'static Function, instr: &'static Instr) {
+    // SAFETY: the state belongs to the current VM.
+    unsafe { probe(state, |vm| usize::from(bind_names(vm, function, instr).is_ok())) };
+}
+
+pub(super) unsafe extern "C" fn find_method(
+    state: *mut VmState,
+    function: &'static Function,
+    instr: &'static Instr,
+    class: &'static Class,
+) -> usize {
+    let Op::InitMethod { name: MethodName::Fixed(name), .. } = instr.op else { return 0 };
+    // SAFETY: the state belongs to the current VM.
+    unsafe { Vm::of(state) }.bind_method(instr, class, name.key, function.scope).map_or(0, address)
+}
+
+pub(super) unsafe extern "C" fn find_property(
+    state: *mut VmState,
+    function: &'static Function,
+    instr: &'static Instr,
+    step: usize,
+    object: *mut ObjectHeader,
+) -> usize {
+    let find = |vm: &mut Vm| {
+        // SAFETY: the object is borrowed.
+        let object = unsafe { borrowed(object as u64, Tag::Object) };
+        let (object, slot) = (object.as_object()?, instr.cache.plus(1 + step));
+        let Step::Prop(name) = instr.op.place()?.steps[step] else { return None };
+        let access = Access::from_scope(function.scope);
+        // The interpreter's `Send` may write through the same slot.
+        let writes = !matches!(instr.op, Op::Fetch { .. } | Op::Isset { .. });
+        vm.remember_property(Some(slot), object, &literal_name(function, name)?, access, writes);
+        let index = vm.cached_for(slot, object.class())? as u16;
+        Some(size_of::<ObjectHeader>() + usize::from(index) * size_of::<RawValue>())
+    };
+    // SAFETY: the state belongs to the current VM.
+    unsafe { probe(state, |vm| find(vm).unwrap_or(0)) }
+}
+
+pub(super) unsafe extern "C" fn has_type(
+    state: *mut VmState,
+    class: &'static Class,
+    ty: &'static Type,
+    scope: Option<&'static Class>,
+) -> u64 {
+    // SAFETY: the state belongs to the current VM.
+    unsafe { Vm::of(state) }.class_has_type(class, ty, TypeScope { scope, called: None }).into()
+}
+
+pub(super) unsafe extern "C" fn is_instance(state: *mut VmState, class: &'static Class, key: Name) -> u64 {
+    // SAFETY: the state belongs to the current VM.
+    unsafe { Vm::of(state) }.is_instance(class, key).into()
+}
