@@ -66,6 +66,27 @@ pub struct Magic {
     pub call_static: Option<&'static Function>,
     pub invoke: Option<&'static Function>,
     pub to_string: Option<&'static Function>,
+    /// If it implements `ArrayAccess`.
+    pub offsets: Option<OffsetMethods>,
+    /// If it implements `Iterator`.
+    pub iterator: Option<IteratorMethods>,
+}
+
+#[derive(Clone, Copy)]
+pub struct OffsetMethods {
+    pub exists: &'static Function,
+    pub get: &'static Function,
+    pub set: &'static Function,
+    pub unset: &'static Function,
+}
+
+#[derive(Clone, Copy)]
+pub struct IteratorMethods {
+    pub rewind: &'static Function,
+    pub valid: &'static Function,
+    pub current: &'static Function,
+    pub key: &'static Function,
+    pub next: &'static Function,
 }
 
 #[derive(Clone, Copy)]

@@ -143,6 +143,10 @@ impl Hash for Name {
 /// Stops at a NUL byte, as PHP's messages do: it ends the visible part of an anonymous class's name.
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.iter().all(|byte| (1..128).contains(byte)) {
+            // SAFETY: the bytes are ASCII.
+            return f.write_str(unsafe { std::str::from_utf8_unchecked(self) });
+        }
         f.write_str(&String::from_utf8_lossy(self.split(|&byte| byte == 0).next().unwrap_or_default()))
     }
 }

@@ -47,6 +47,21 @@ impl TypeMask {
     }
 }
 
+const KEYWORDS: [(TypeMask, &str); 12] = [
+    (TypeMask::STATIC, "static"),
+    (TypeMask::CALLABLE, "callable"),
+    (TypeMask::OBJECT, "object"),
+    (TypeMask::ARRAY, "array"),
+    (TypeMask::STRING, "string"),
+    (TypeMask::INT, "int"),
+    (TypeMask::FLOAT, "float"),
+    (TypeMask::BOOL, "bool"),
+    (TypeMask::FALSE, "false"),
+    (TypeMask::TRUE, "true"),
+    (TypeMask::VOID, "void"),
+    (TypeMask::NEVER, "never"),
+];
+
 /// A union of built-in types and of intersections of classes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Type {
@@ -106,20 +121,6 @@ impl Type {
 
     /// The members of the union other than null, in the order PHP prints them.
     pub fn members(&self) -> Vec<String> {
-        const KEYWORDS: [(TypeMask, &str); 12] = [
-            (TypeMask::STATIC, "static"),
-            (TypeMask::CALLABLE, "callable"),
-            (TypeMask::OBJECT, "object"),
-            (TypeMask::ARRAY, "array"),
-            (TypeMask::STRING, "string"),
-            (TypeMask::INT, "int"),
-            (TypeMask::FLOAT, "float"),
-            (TypeMask::BOOL, "bool"),
-            (TypeMask::FALSE, "false"),
-            (TypeMask::TRUE, "true"),
-            (TypeMask::VOID, "void"),
-            (TypeMask::NEVER, "never"),
-        ];
         let is_union = self.classes.len() > 1 || !self.mask.is_empty();
         let intersection = |names: &Vec<Symbol>| {
             let text = names.iter().map(Symbol::to_string).collect::<Vec<_>>().join("&");
@@ -141,6 +142,11 @@ impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.mask.contains(TypeMask::MIXED) {
             return f.write_str("mixed");
+        }
+        if let Some((_, keyword)) =
+            KEYWORDS.iter().find(|(mask, _)| *mask == self.mask).filter(|_| self.classes.is_empty())
+        {
+            return f.write_str(keyword);
         }
         let mut members = self.members();
         if self.mask.contains(TypeMask::NULL) {

@@ -17,6 +17,7 @@ mod parse_error;
 mod print;
 mod scan;
 mod source;
+mod stack;
 mod stmt;
 mod syntax;
 mod syntax_error;
@@ -30,6 +31,7 @@ use compiler::Compiler;
 use hathi_shared::{Arena, Diagnostic, Script};
 use php_ast::bumpalo::Bump;
 use source::SourceText;
+use stack::on_parser_stack;
 
 pub struct Options<'a> {
     pub file: &'a [u8],
@@ -48,16 +50,6 @@ pub struct Failure {
     pub error: Diagnostic,
     /// It is thrown, as `ParseError` for `Level::Parse` and else as `CompileError`, rather than being fatal.
     pub is_throwable: bool,
-}
-
-/// The parser recurses: this much stack covers its nesting limit.
-const PARSER_STACK: usize = 16 << 20;
-/// Its checks also recurse over chains of operators, whose length only the size of the source bounds.
-const PARSER_STACK_PER_BYTE: usize = 256;
-const LARGEST_STACK: usize = 1 << 30;
-
-fn on_parser_stack<R>(source: &[u8], work: impl FnOnce() -> R) -> R {
-    stacker::grow(source.len().saturating_mul(PARSER_STACK_PER_BYTE).min(LARGEST_STACK) + PARSER_STACK, work)
 }
 
 /// Only parses a file, and gives its first syntax error.

@@ -1,5 +1,6 @@
 //! Questions about the parser's tree.
 
+pub use crate::stack::descend;
 use php_ast::bumpalo::Bump;
 use php_ast::{ArrayElement, BinaryOp, Expr, ExprKind, NameKind, UnaryPrefixOp};
 use php_rs_parser::{ArenaParseResult, ParseOptions, PhpVersion};
@@ -7,12 +8,6 @@ use php_rs_parser::{ArenaParseResult, ParseOptions, PhpVersion};
 pub fn parse<'a>(nodes: &'a Bump, text: &'a str) -> ArenaParseResult<'a, 'a> {
     let options = ParseOptions::default().version(PhpVersion::Php85).source_map(false);
     php_rs_parser::parse_arena_with(nodes, text, &options)
-}
-
-/// Runs one level of a recursion whose depth the source decides.
-#[inline]
-pub fn descend<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(32 << 10, 4 << 20, level)
 }
 
 /// The expression without its parentheses.

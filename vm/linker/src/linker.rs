@@ -5,7 +5,8 @@ use crate::obligations::Obligation;
 use crate::verify::Override;
 use crate::{Environment, LinkError, Request};
 use hathi_shared::{
-    Attribute, Class, ClassFlags, ClassKind, Level, Magic, Members, Method, Modifiers, Name, NameMap, Source,
+    Attribute, Class, ClassFlags, ClassKind, IteratorMethods, Level, Magic, Members, Method, Modifiers, Name, NameMap,
+    OffsetMethods, Source,
 };
 use std::sync::OnceLock;
 
@@ -89,7 +90,7 @@ impl<E: Environment> Linker<'_, E> {
         self.implement_interfaces(interfaces)?;
         self.verify()?;
 
-        self.members.magic = magic_methods(&self.members.methods);
+        self.members.magic = magic_methods(self.class, &self.members.methods);
         if self.members.properties.values().any(|property| property.has_hooks()) {
             self.members.flags |= ClassFlags::HAS_HOOKS;
         }
@@ -158,9 +159,28 @@ fn empty_members(class: &Class, mut flags: ClassFlags) -> Members {
     }
 }
 
-fn magic_methods(methods: &NameMap<Method>) -> Magic {
+fn magic_methods(class: &Class, methods: &NameMap<Method>) -> Magic {
     let find = |key: &str| methods.get(key.as_bytes()).map(|method| method.function);
+    let offsets = || {
+        Some(OffsetMethods {
+            exists: find("offsetexists")?,
+            get: find("offsetget")?,
+            set: find("offsetset")?,
+            unset: find("offsetunset")?,
+        })
+    };
+    let iterator = || {
+        Some(IteratorMethods {
+            rewind: find("rewind")?,
+            valid: find("valid")?,
+            current: find("current")?,
+            key: find("key")?,
+            next: find("next")?,
+        })
+    };
     Magic {
+        offsets: class.is_a_builtin("arrayaccess").then(offsets).flatten(),
+        iterator: class.is_a_builtin("iterator").then(iterator).flatten(),
         construct: find("__construct"),
         destruct: find("__destruct"),
         clone: find("__clone"),

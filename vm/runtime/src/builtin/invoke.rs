@@ -155,7 +155,7 @@ impl Vm {
         let strict = self.caller_is_strict();
         let mut value = argument.plain().clone();
         if value.is_null() && !strict && ty.mask.intersects(TypeMask::SCALAR - TypeMask::FALSE) {
-            let name = if param.variadic { String::new() } else { format!(" (${})", param.name) };
+            let name = std::fmt::from_fn(|f| if param.variadic { Ok(()) } else { write!(f, " (${})", param.name) });
             let message =
                 format_args!("{function}(): Passing null to parameter #{}{name} of type {ty} is deprecated", index + 1);
             self.raise(Level::Deprecated, message)?;

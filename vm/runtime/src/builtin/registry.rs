@@ -146,5 +146,7 @@ pub fn constant(name: &[u8]) -> Option<&'static BuiltinConstant> {
 }
 
 pub fn setting(name: &[u8]) -> Option<&'static Setting> {
-    SETTINGS.iter().find(|setting| setting.name.as_bytes() == name)
+    static INDEX: LazyLock<HashMap<&[u8], &Setting>> =
+        LazyLock::new(|| SETTINGS.iter().map(|setting| (setting.name.as_bytes(), setting)).collect());
+    INDEX.get(name).copied()
 }

@@ -195,12 +195,13 @@ pub(crate) fn execute(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Re
             drop(frame.reg(reg).take());
         }
     });
-    instr
-        .op
-        .results()
-        .into_iter()
-        .zip(results)
-        .for_each(|(dst, value)| dst.into_iter().zip([value]).for_each(|(dst, value)| frame.put(dst, value)));
+    let ([first, second], [first_dst, second_dst]) = (results, instr.op.results());
+    if let Some(dst) = first_dst {
+        frame.put(dst, first);
+    }
+    if let Some(dst) = second_dst {
+        frame.put(dst, second);
+    }
     Ok(Flow::Next)
 }
 

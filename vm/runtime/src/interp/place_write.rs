@@ -307,7 +307,7 @@ impl<'a> Walk<'a> {
                     .transpose()?;
                 let value = hooked
                     .flatten()
-                    .map_or_else(|| vm.call_offset(&object, "offsetget", [key.unwrap_or_default()]), Ok)?;
+                    .map_or_else(|| vm.call_offset(&object, |methods| methods.get, [key.unwrap_or_default()]), Ok)?;
                 if !matches!(value.tag(), Tag::Ref | Tag::Object) {
                     vm.raise(
                         Level::Notice,
@@ -410,7 +410,7 @@ impl<'a> Walk<'a> {
                 Err(vm.error(problem))
             }
             Target::Overloaded(object, key) => {
-                vm.call_offset(&object, "offsetset", [key.unwrap_or_default(), value.clone()]).map(|_| value)
+                vm.call_offset(&object, |methods| methods.set, [key.unwrap_or_default(), value.clone()]).map(|_| value)
             }
             Target::Property(object, name) => vm.write_property(&object, &name, value, self.access()),
             Target::Nothing => Ok(Value::NULL),
@@ -460,7 +460,7 @@ impl<'a> Walk<'a> {
                 Target::Overloaded(object, key) if matches!(self.instr.op, Op::Modify { .. }) => {
                     (self.anchor, self.anchored_at) = (object.into(), last);
                     return Ok((
-                        vm.call_offset(object, "offsetget", [key.clone().unwrap_or_default()])?.into_plain(),
+                        vm.call_offset(object, |methods| methods.get, [key.clone().unwrap_or_default()])?.into_plain(),
                         None,
                     ));
                 }
@@ -616,7 +616,7 @@ impl Vm {
             Target::Element(array, key) => drop(unsafe { &mut *array }.remove(&key.unwrap_or_default())),
             Target::Offset(_, key) => return Err(walk.misused_offset(self, key, place.steps.len() - 1)),
             Target::Overloaded(object, key) => {
-                drop(self.call_offset(&object, "offsetunset", [key.unwrap_or_default()])?)
+                drop(self.call_offset(&object, |methods| methods.unset, [key.unwrap_or_default()])?)
             }
             Target::Property(object, name) => self.unset_property(&object, &name, walk.access())?,
             Target::Nothing => {}

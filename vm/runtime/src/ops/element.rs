@@ -2,7 +2,7 @@
 
 use crate::number::{self, fits_int, float_to_int, format_float};
 use crate::{Key, Level, Name, Number, Object, Res, Str, Unwind, Value, View, Vm};
-use hathi_shared::FetchMode;
+use hathi_shared::{FetchMode, Function, OffsetMethods};
 use smallvec::SmallVec;
 
 pub(crate) type Diagnostic = (Level, String);
@@ -128,7 +128,7 @@ impl Vm {
             }
             View::Object(object) => {
                 if mode != FetchMode::Quiet || self.has_offset(object, key)? {
-                    return self.call_offset(object, "offsetget", [key.clone()]).map(Value::into_plain);
+                    return self.call_offset(object, |methods| methods.get, [key.clone()]).map(Value::into_plain);
                 }
             }
             View::Str(text) if mode == FetchMode::Quiet => {
@@ -184,13 +184,18 @@ impl Vm {
 
     pub(crate) fn has_offset(&mut self, object: &Object, key: &Value) -> Res<bool> {
         let hooked = crate::ClassHooks::of(object.class()).has_element.map(|has| has(self, object, key)).transpose()?;
-        hooked.flatten().map_or_else(|| Ok(self.call_offset(object, "offsetexists", [key.clone()])?.is_truthy()), Ok)
+        hooked.flatten().map_or_else(|| Ok(self.call_offset(object, |methods| methods.exists, [key.clone()])?.is_truthy()), Ok)
     }
 
     /// Calls a method of `ArrayAccess`. The result may be a reference.
-    pub(crate) fn call_offset<const N: usize>(&mut self, object: &Object, key: &str, arguments: [Value; N]) -> Res {
+    pub(crate) fn call_offset<const N: usize>(
+        &mut self,
+        object: &Object,
+        pick: impl FnOnce(&OffsetMethods) -> &'static Function,
+        arguments: [Value; N],
+    ) -> Res {
         let class = object.class();
-        match class.method(key).filter(|_| class.is_a_builtin("arrayaccess")) {
+        match class.magic.offsets.as_ref().map(pick) {
             Some(method) => self.call_for_ref(&method.into(), &object.into(), arguments),
             None => Err(self.error(format_args!("Cannot use object of type {class} as array"))),
         }

@@ -2,6 +2,7 @@
 
 use crate::classes::generator;
 use crate::{Object, Res, Value, View, Vm};
+use hathi_shared::{Function, IteratorMethods};
 
 /// An `Iterator`, reached from any `Traversable`.
 #[derive(Clone)]
@@ -10,7 +11,7 @@ pub struct ObjectIterator(pub Object);
 impl ObjectIterator {
     pub fn of(vm: &mut Vm, traversable: &Object) -> Res<Self> {
         let mut object = traversable.clone();
-        while !object.class().is_a_builtin("iterator") {
+        while object.class().magic.iterator.is_none() {
             vm.poll()?;
             let class = object.class();
             let inner = vm.call_method(&object, "getiterator", [])?.into_object();
@@ -26,6 +27,18 @@ impl ObjectIterator {
         Ok(Self(own.flatten().unwrap_or(object)))
     }
 
+    #[inline]
+    fn call(&self, vm: &mut Vm, pick: impl FnOnce(&IteratorMethods) -> &'static Function) -> Res {
+        let class = self.0.class();
+        let method = class
+            .magic
+            .iterator
+            .as_ref()
+            .map(pick)
+            .ok_or_else(|| vm.error(format_args!("{class} is not an Iterator")))?;
+        vm.call_on(method, &self.0, [])
+    }
+
     /// One round of `foreach`: the key, if wanted, and the value. `None` at the end.
     pub fn step(&self, vm: &mut Vm, has_started: bool, wants_key: bool) -> Res<Option<(Value, Value)>> {
         if has_started { self.next(vm) } else { self.rewind(vm) }?;
@@ -39,35 +52,35 @@ impl ObjectIterator {
     pub fn rewind(&self, vm: &mut Vm) -> Res<()> {
         match generator::of(&self.0) {
             Some(generator) => generator.rewind(vm),
-            None => vm.call_method(&self.0, "rewind", []).map(drop),
+            None => self.call(vm, |methods| methods.rewind).map(drop),
         }
     }
 
     pub fn valid(&self, vm: &mut Vm) -> Res<bool> {
         match generator::of(&self.0) {
             Some(generator) => generator.valid(vm),
-            None => Ok(vm.call_method(&self.0, "valid", [])?.is_truthy()),
+            None => Ok(self.call(vm, |methods| methods.valid)?.is_truthy()),
         }
     }
 
     pub fn current(&self, vm: &mut Vm) -> Res {
         match generator::of(&self.0) {
             Some(generator) => generator.current(vm).map(Value::into_plain),
-            None => vm.call_method(&self.0, "current", []),
+            None => self.call(vm, |methods| methods.current),
         }
     }
 
     pub fn key(&self, vm: &mut Vm) -> Res {
         match generator::of(&self.0) {
             Some(generator) => generator.key(vm),
-            None => vm.call_method(&self.0, "key", []),
+            None => self.call(vm, |methods| methods.key),
         }
     }
 
     pub fn next(&self, vm: &mut Vm) -> Res<()> {
         match generator::of(&self.0) {
             Some(generator) => generator.next(vm),
-            None => vm.call_method(&self.0, "next", []).map(drop),
+            None => self.call(vm, |methods| methods.next).map(drop),
         }
     }
 }

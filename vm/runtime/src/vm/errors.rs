@@ -77,8 +77,10 @@ impl Vm {
     /// Raises a diagnostic from a built-in, prefixed with its name: `strpos(): message`.
     pub fn complain(&mut self, level: Level, message: impl Display) -> Res<()> {
         self.before_effect()?;
-        let function = self.running_function().map_or_else(|| "Unknown".into(), |function| format!("{function}()"));
-        self.raise(level, format_args!("{function}: {message}"))
+        match self.running_function() {
+            Some(function) => self.raise(level, format_args!("{function}(): {message}")),
+            None => self.raise(level, format_args!("Unknown: {message}")),
+        }
     }
 
     /// As [`Self::complain`], from the check of a setting, which may run before any script does.

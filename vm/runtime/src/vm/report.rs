@@ -40,10 +40,11 @@ impl Vm {
     /// Shows and logs an error, as the settings say, with no handler and no unwinding.
     pub(crate) fn report(&mut self, error: LastError) -> Res<()> {
         let is_shown = self.errors.reporting & error.level as i64 != 0 && !self.is_repeated(&error);
-        let LastError { level, message, file, line, trace } = self.errors.last.insert(error).clone();
+        let error = self.errors.last.insert(error);
         if !is_shown {
             return Ok(());
         }
+        let LastError { level, message, file, line, trace } = error.clone();
         if level as i64 & FATAL_LEVELS != 0 && self.output.is_in_handler() {
             self.output.discard_buffers();
         }

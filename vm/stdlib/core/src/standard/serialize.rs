@@ -39,9 +39,13 @@ impl Serializer {
         result.map(|()| serializer.out)
     }
 
+    #[inline(always)]
     fn number(&mut self, prefix: &[u8], number: i64, suffix: &[u8]) {
         self.out.push(prefix);
-        self.out.push_int(number);
+        match number {
+            0..=9 => self.out.push_byte(b'0' + number as u8),
+            _ => self.out.push_int(number),
+        }
         self.out.push(suffix);
     }
 

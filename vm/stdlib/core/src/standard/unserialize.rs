@@ -95,10 +95,23 @@ impl<'a> Unserializer<'a> {
 
     /// The unsigned number after a tag.
     pub(super) fn length(&mut self, end: &[u8]) -> Option<usize> {
-        let digits = self.token(is_digits, end)?;
-        Some(
-            digits.iter().fold(0, |sum: usize, digit| sum.saturating_mul(10).saturating_add(usize::from(digit - b'0'))),
-        )
+        let rest = self.input[self.position + 1..].strip_prefix(b":")?;
+        let (mut number, mut digits) = (0usize, 0);
+        while let Some(digit @ b'0'..=b'9') = rest.get(digits) {
+            (number, digits) = (number.saturating_mul(10).saturating_add(usize::from(digit - b'0')), digits + 1);
+        }
+        let is_valid = digits > 0 && rest.get(digits..digits + end.len())?.iter().eq(end);
+        is_valid.then(|| self.position += 2 + digits + end.len()).map(|()| number)
+    }
+
+    /// Reads the usual kind of integer in one pass.
+    fn small_integer(&mut self) -> Option<usize> {
+        let start = self.position;
+        let number = self.length(b";").filter(|&number| i64::try_from(number).is_ok());
+        if number.is_none() {
+            self.position = start;
+        }
+        number
     }
 
     /// `tag:length:"text"`, and the byte after it.
@@ -131,6 +144,7 @@ impl<'a> Unserializer<'a> {
         Ok(Some(match parsed!(self.input.get(self.position)) {
             b'N' => parsed!(self.eat(b"N;")).into(),
             b'b' => (parsed!(self.token(|token| matches!(token, b"0" | b"1"), b";")) == b"1").into(),
+            b'i' if let Some(small) = self.small_integer() => small.into(),
             b'i' => {
                 let digits = parsed!(self.token(|token| is_digits(unsigned(token)), b";"));
                 if digits.len() > 18 && String::from_utf8_lossy(digits).parse::<i64>().is_err() {
