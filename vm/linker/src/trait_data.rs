@@ -93,12 +93,17 @@ impl<E: Environment> Linker<'_, E> {
                     self.declare_constant(constant.decl);
                     continue;
                 };
+                if existing.decl.is_case {
+                    return self.fail(format!(
+                        "Cannot use trait {second}, because {second}::{name} conflicts with enum case {class}::{name}"
+                    ));
+                }
                 let earlier = class.traits[..index].iter().find(|used| used.constants.contains_key(&name));
                 let collision = Collision { class, first: earlier.unwrap_or(&class), second, name, is_property: false };
                 let definitions = [existing.decl, constant.decl].map(|decl| Definition {
                     modifiers: decl.modifiers & (Modifiers::VISIBILITY | Modifiers::FINAL),
                     ty: decl.ty.as_ref(),
-                    value: decl.value.as_ref().filter(|_| !decl.is_case),
+                    value: decl.value.as_ref(),
                 });
                 self.reconcile(collision, definitions)?;
             }

@@ -58,7 +58,7 @@ impl Printer<'_> {
             ExprKind::NullsafePropertyAccess(access) => self.expr(access.object, 0).put("?->").member(access.property),
             ExprKind::StaticPropertyAccess(access) => self.class(access.class).put("::$").member(access.member),
             ExprKind::StaticPropertyAccessDynamic { class, member } => self.class(class).put("::").expr(member, 0),
-            ExprKind::ClassConstAccess(access) => self.class(access.class).put("::").member(access.member),
+            ExprKind::ClassConstAccess(access) => self.constant_class(access.class).put("::").member(access.member),
             ExprKind::ClassConstAccessDynamic { class, member } => {
                 self.class(class).put("::{").expr(member, 0).put("}")
             }
@@ -192,6 +192,16 @@ impl Printer<'_> {
 
     fn class(&mut self, class: &Expr) -> &mut Self {
         if let ExprKind::Name(name) = &class.kind { self.name(name, SymbolKind::Class) } else { self.expr(class, 0) }
+    }
+
+    /// A resolved name has no leading backslash here.
+    fn constant_class(&mut self, class: &Expr) -> &mut Self {
+        let start = self.out.len();
+        self.class(class);
+        if self.namespace.is_some() && self.out.get(start) == Some(&b'\\') {
+            self.out.remove(start);
+        }
+        self
     }
 
     fn callee(&mut self, callee: &Expr) -> &mut Self {

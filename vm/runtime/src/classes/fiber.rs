@@ -6,7 +6,7 @@
 use super::generator;
 use crate::builtin::registry::{Builtin, BuiltinFlags};
 use crate::prelude::*;
-use crate::vm::{FrameRef, Pending, STACK_RESERVE, Stack, check_quantity, parse_quantity};
+use crate::vm::{FrameRef, Pending, STACK_RESERVE, Stack, parse_quantity};
 use corosensei::stack::{DefaultStack, Stack as _};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use hathi_shared::abi::{CALL_HEAD, Frame, FrameFlags};
@@ -22,8 +22,8 @@ const SPARE_STACKS: usize = 16;
 php_class!("final class Fiber {}", ClassHooks::OPAQUE);
 php_class!("final class FiberError extends Error {}");
 
-php_ini!("fiber.stack_size" = None, |vm, value| match check_quantity(value) {
-    (..0, _) => vm.warn("fiber.stack_size must be a positive number").map(|()| false),
+php_ini!("fiber.stack_size" = None, |vm, value| match vm.ini_quantity("fiber.stack_size", value)? {
+    ..0 => vm.warn("fiber.stack_size must be a positive number").map(|()| false),
     _ => Ok(true),
 });
 

@@ -19,7 +19,7 @@ php_class!(
 );
 
 /// How many generators of a chain of `yield from` show in backtraces. Linking more would make each step slow.
-const SHOWN_DELEGATES: usize = 3;
+const SHOWN_DELEGATES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 enum Status {

@@ -195,10 +195,16 @@ fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<Option<Ar
     let Op::Call { call, arguments, dst, result } = instr.op else { unreachable!("only a call has arguments") };
     let slot = |index: usize| frame.reg(call.plus(CALL_HEAD + index));
     let function = Callable::function_of(frame.reg(*call));
-    if let Some(function) = function.filter(|function| {
-        dst.is_none() && *result == CallResult::Value && function.code.flags.contains(CodeFlags::NO_DISCARD)
-    }) {
-        warn_discarded(vm, function)?;
+    if dst.is_none() && *result == CallResult::Value {
+        let called = function.map(|function| (function, None));
+        let magic = || {
+            Callable::magic_method(frame.reg(*call), frame.reg(call.plus(1))).map(|(magic, name)| (magic, Some(name)))
+        };
+        if let Some((function, name)) =
+            called.or_else(magic).filter(|it| it.0.code.flags.contains(CodeFlags::NO_DISCARD))
+        {
+            warn_discarded(vm, function, name)?;
+        }
     }
     if let Some(function) = function
         .filter(|_| arguments.iter().all(|argument| argument.name.is_none() && argument.kind != ArgumentKind::Spread))
@@ -226,11 +232,14 @@ fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<Option<Ar
 }
 
 #[cold]
-fn warn_discarded(vm: &mut Vm, function: &'static Function) -> Res<()> {
+fn warn_discarded(vm: &mut Vm, function: &'static Function, name: Option<Str>) -> Res<()> {
     let note = vm.attribute_note(&function.code.attributes, "nodiscard", function.scope)?.unwrap_or_default();
     let kind = if function.scope.is_some() { "method" } else { "function" };
     let level = if function.builtin.is_some() { Level::Warning } else { Level::UserWarning };
-    vm.raise(level, format_args!("The return value of {kind} {function}() should either be used or intentionally ignored by casting it as (void){note}"))
+    let called =
+        function.scope.zip(name).map_or_else(|| function.to_string(), |(class, name)| format!("{class}::{name}"));
+    let advice = "should either be used or intentionally ignored by casting it as (void)";
+    vm.raise(level, format_args!("The return value of {kind} {called}() {advice}{note}"))
 }
 
 /// Makes an argument a reference exactly if its parameter takes one.

@@ -16,6 +16,7 @@ mod place_write;
 pub(crate) mod profile;
 pub(crate) mod receive;
 mod unwind;
+mod walk;
 
 pub(crate) use bind::constant_being_fetched;
 pub(crate) use execute::{Flow, execute, switch};

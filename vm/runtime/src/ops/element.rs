@@ -184,7 +184,9 @@ impl Vm {
 
     pub(crate) fn has_offset(&mut self, object: &Object, key: &Value) -> Res<bool> {
         let hooked = crate::ClassHooks::of(object.class()).has_element.map(|has| has(self, object, key)).transpose()?;
-        hooked.flatten().map_or_else(|| Ok(self.call_offset(object, |methods| methods.exists, [key.clone()])?.is_truthy()), Ok)
+        hooked
+            .flatten()
+            .map_or_else(|| Ok(self.call_offset(object, |methods| methods.exists, [key.clone()])?.is_truthy()), Ok)
     }
 
     /// Calls a method of `ArrayAccess`. The result may be a reference.

@@ -162,7 +162,7 @@ impl Vm {
         drop(object.take_dynamic());
         self.poll()?;
         for (index, property) in own_class.slots.iter().enumerate().take(class.slots.len()) {
-            let is_fixed = property.class != own_class || own_class.decl.modifiers.contains(Modifiers::FINAL);
+            let is_fixed = (property.modifiers | own_class.decl.modifiers).contains(Modifiers::FINAL);
             if !(property.is_readonly() && is_fixed) || object.slots()[index].is_undef() {
                 object.set_slot(index, Value::LAZY_PROPERTY);
                 self.poll()?;

@@ -1,5 +1,6 @@
 //! What PHP's operators mean. The interpreter, native code's helpers and the built-ins all come here.
 
+mod access;
 mod arith;
 mod compare;
 mod convert;
@@ -11,6 +12,8 @@ mod property_table;
 mod types;
 
 pub use crate::classes::internal_iterator::NativeIterator;
+pub use access::{Access, Presence};
+pub(crate) use access::{Missing, Resolved, Writable};
 pub(crate) use arith::unite;
 pub use arith::{number_op, step_string};
 pub use compare::{compare_scalars, compare_strings};
@@ -19,7 +22,5 @@ pub(crate) use element::KeyUse;
 pub use iterate::ObjectIterator;
 pub(crate) use lazy::Lazy;
 pub use lazy::{Laziness, LazyPlan};
-pub use property::{Access, Presence};
-pub(crate) use property::{Missing, Resolved, Writable};
 pub use property_table::{mangle, unmangle};
 pub use types::{Coercion, TypeScope};

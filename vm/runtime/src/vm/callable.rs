@@ -3,7 +3,7 @@
 use super::{Res, Unwind, Vm};
 use crate::{Array, Object, Str, Value, View};
 use hathi_shared::layout::closure_slot;
-use hathi_shared::{BuiltinFlags, Class, ClassKind, Function, Lookup, Modifiers};
+use hathi_shared::{BuiltinFlags, Class, ClassKind, CodeFlags, Function, Lookup, Modifiers};
 
 /// Delegates can form a circle.
 const MAX_DELEGATES: usize = 1000;
@@ -258,12 +258,25 @@ impl Vm {
     }
 
     fn dynamic_function(&mut self, function: &'static Function) -> Res<Callable> {
-        if function.builtin_has(BuiltinFlags::SCOPED)
-            && !self.running_function().is_some_and(|running| running.name.key == "is_callable")
-        {
-            return Err(self.error(format_args!("Cannot call {function}() dynamically")));
+        if function.builtin_has(BuiltinFlags::SCOPED) {
+            return Err(self.refuse_dynamic_call(function));
         }
         Ok(Callable::of(function))
+    }
+
+    #[cold]
+    fn refuse_dynamic_call(&mut self, function: &Function) -> Unwind {
+        self.error(format_args!("Cannot call {function}() dynamically"))
+    }
+
+    /// A built-in marked `scoped` calls this first: only code that names it keeps its variables within reach.
+    pub fn check_called_by_name(&mut self) -> Res<()> {
+        let Some(own) = self.frames().next() else { return self.before_effect() };
+        let is_open = |caller: super::FrameRef| caller.function().code.flags.contains(CodeFlags::DYNAMIC_SCOPE);
+        if own.callee().as_object().is_none() && own.visible_caller().is_some_and(is_open) {
+            return Ok(());
+        }
+        Err(self.refuse_dynamic_call(own.function()))
     }
 
     /// Resolves argument `position` (from one) of the running built-in, or throws PHP's `TypeError`.
@@ -284,7 +297,7 @@ impl Vm {
                 return Ok(Callable::of_object(object).ok_or_else(|| "no array or string given".into()));
             }
             View::Str(name) => match (split_static(name), self.find_function(name)) {
-                (_, Some(function)) => return self.dynamic_function(function).map(Ok),
+                (_, Some(function)) => return Ok(Ok(Callable::of(function))),
                 (Some((class, method)), _) => (class.into(), Str::new(method)),
                 _ => return Ok(Err(format!("function \"{name}\" not found or invalid function name"))),
             },
@@ -311,7 +324,8 @@ impl Vm {
                 Err(problem) => return Ok(Err(problem)),
             },
         };
-        if target.as_object().is_none() && !scope.is_some_and(|scope| scope.is_a(class)) {
+        let is_static = target.as_str().is_some_and(|name| name.eq_ignore_ascii_case(b"static"));
+        if target.as_object().is_none() && !is_static && !scope.is_some_and(|scope| scope.is_a(class)) {
             this = None;
         }
         let mut method = method;

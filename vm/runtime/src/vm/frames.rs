@@ -5,7 +5,7 @@ use super::Vm;
 use crate::heap::heap;
 use crate::{Array, Name, Str, Value};
 use hathi_shared::abi::{CALL_HEAD, EXTRA_NAMED, Frame, FrameFlags};
-use hathi_shared::{ArgumentKind, Class, CodeFlags, Function, Instr, Op, Operand, Reg, Step};
+use hathi_shared::{ArgumentKind, Class, CodeFlags, Function, Instr, Op, Operand, Reg};
 use std::ptr::{NonNull, null_mut};
 
 const FIRST_SEGMENT: usize = 4 << 10;
@@ -283,13 +283,6 @@ impl Vm {
 
     pub(crate) fn source_position(&self) -> Option<(Name, u32)> {
         self.frames().find_map(FrameRef::position)
-    }
-
-    /// Whether the running `offsetSet()` stands for `$object[] = ...`.
-    pub fn caller_is_appending(&self) -> bool {
-        self.frames().nth(1).filter(|frame| !frame.is_builtin()).is_some_and(|frame| {
-matches!(frame.instr().op, Op::Assign { place, .. } if matches!(place.steps.last(), Some(Step::Append)))
-})
     }
 
     /// Whether the code that called the running function declared `strict_types`.

@@ -84,7 +84,7 @@ php_ini!("zend.exception_string_param_max_len" = Some("15"), |_, value| Ok(
 ));
 php_ini!("include_path" = Some(".:/usr/share/php"), |_, value| Ok(!value.is_empty()));
 php_ini!("memory_limit" = Some("128M"), |vm, value| {
-    let limit = usize::try_from(parse_quantity(value)).unwrap_or(usize::MAX);
+    let limit = usize::try_from(vm.ini_quantity("memory_limit", value)?).unwrap_or(usize::MAX);
     if limit > vm.memory_ceiling() {
         return vm.lower_memory_limit(limit).map(|()| true);
     }
@@ -110,6 +110,14 @@ impl Vm {
     pub fn ini(&self, name: impl AsRef<[u8]>) -> Option<Str> {
         let setting = registry::setting(name.as_ref())?;
         self.settings.changed.get(setting.name).cloned().or_else(|| setting.default.map(Str::new))
+    }
+
+    /// Parses the new value of a setting that is a size, and warns if it is badly written.
+    pub fn ini_quantity(&mut self, name: &str, value: &[u8]) -> Res<i64> {
+        let (quantity, problem) = super::check_quantity(value);
+        problem
+            .map_or(Ok(()), |problem| self.warn(format_args!("Invalid \"{name}\" setting. {problem}")))
+            .map(|()| quantity)
     }
 
     pub fn ini_flag(&self, name: &str) -> bool {

@@ -39,6 +39,7 @@ fn variable_for(vm: &mut Vm, key: Key, mode: i64, prefix: &[u8]) -> Option<Str> 
 
 #[php(r#"extract(array &$array, int $flags = EXTR_OVERWRITE, string $prefix = ""): int"#, prefer_ref, scoped)]
 fn extract(vm: &mut Vm, call: &Call, source: &Value, flags: i64, prefix: &[u8]) -> Res<usize> {
+    vm.check_called_by_name()?;
     let mode = flags & !EXTR_REFS;
     if !(EXTR_OVERWRITE..=EXTR_IF_EXISTS).contains(&mode) {
         return Err(vm.value_error(2, "must be a valid extract type"));
@@ -104,6 +105,7 @@ fn gather(vm: &mut Vm, result: &mut Array, names: &Value, position: usize, ances
 
 #[php("compact($var_name, ...$var_names): array", scoped)]
 fn compact(vm: &mut Vm, names: Arguments) -> Res<Array> {
+    vm.check_called_by_name()?;
     let mut result = Array::new();
     (1..)
         .zip(names)

@@ -32,7 +32,9 @@ fn clone(vm: &mut Vm, object: &Object, properties: &Array) -> Res<Object> {
 /// The positional arguments of the calling function.
 fn caller_arguments(vm: &mut Vm, call: &Call, otherwise: &str) -> Res<Array> {
     let frame = vm.user_frame().filter(|frame| frame.function().code.kind != CodeKind::Script);
-    let arguments = frame.ok_or_else(|| vm.error(format_args!("{}() {otherwise}", call.function)))?.arguments();
+    let frame = frame.ok_or_else(|| vm.error(format_args!("{}() {otherwise}", call.function)))?;
+    vm.check_called_by_name()?;
+    let arguments = frame.arguments();
     if arguments.is_list() {
         return Ok(arguments);
     }
@@ -60,8 +62,8 @@ fn func_get_args(vm: &mut Vm, call: &Call) -> Res<Array> {
 }
 
 #[php("get_defined_vars(): array", scoped)]
-fn get_defined_vars(vm: &mut Vm) -> Array {
-    vm.caller_variables()
+fn get_defined_vars(vm: &mut Vm) -> Res<Array> {
+    vm.check_called_by_name().map(|()| vm.caller_variables())
 }
 
 #[php("function_exists(string $function): bool")]

@@ -125,6 +125,7 @@ php_class!(
         flags: ClassFlags::FORBIDS_DYNAMIC_PROPERTIES.union(ClassFlags::NOT_SERIALIZABLE),
         properties: Some(list_entries),
         element_ref: Some(element_ref),
+        refuses_append: Some("Cannot append to WeakMap"),
         ..ClassHooks::NONE
     }
 );
@@ -160,9 +161,6 @@ fn offset_get(vm: &mut Vm, this: &Object, key: &Value) -> Res {
 
 #[php("public WeakMap::offsetSet($object, mixed $value): void")]
 fn offset_set(vm: &mut Vm, this: &Object, key: &Value, value: &Value) -> Res<()> {
-    if key.is_null() && vm.caller_is_appending() {
-        return Err(vm.error("Cannot append to WeakMap"));
-    }
     let (key, id) = key_of(vm, key)?;
     key.observe(entries(this));
     drop(entries(this).change(|values| values.slot(id).replace(value.clone())));

@@ -76,10 +76,7 @@ impl Unserializer<'_> {
             self.shared.allowed_classes.as_ref().is_none_or(|allowed| allowed.contains(&name.to_lowercase()));
         let known = if is_allowed { load_class(vm, &name)? } else { None };
         let class = known.unwrap_or_else(|| vm.builtin_class(INCOMPLETE));
-        if class.flags.contains(ClassFlags::NOT_SERIALIZABLE)
-            || class.decl.is_anonymous
-            || class.kind() == ClassKind::Enum
-        {
+        if class.flags.contains(ClassFlags::NOT_SERIALIZABLE) || class.decl.is_anonymous {
             return Err(vm.throw("Exception", format_args!("Unserialization of '{class}' is not allowed")));
         }
         if tag == b'O' && end >= self.input.len() {
