@@ -3,6 +3,7 @@
 use hathi_arrays as _;
 use hathi_bcmath as _;
 use hathi_core as _;
+use hathi_date as _;
 use hathi_files as _;
 use hathi_filter as _;
 use hathi_hash as _;

@@ -259,7 +259,8 @@ impl Vm {
         Ok(if instance.is(object) { copy } else { self.proxy_like(object, copy) })
     }
 
-    fn copy_object(&mut self, object: &Object, then: impl FnOnce(&mut Self, &Object) -> Res<()>) -> Res<Object> {
+    /// Like `clone`, but without calling `__clone`.
+    pub fn copy_plainly(&mut self, object: &Object) -> Res<Object> {
         let class = object.class();
         if class.flags.contains(crate::ClassFlags::NOT_CLONEABLE) || class.kind() == ClassKind::Enum {
             return Err(self.error(format_args!("Trying to clone an uncloneable object of class {class}")));
@@ -272,6 +273,11 @@ impl Vm {
             copy.extra_mut().dynamic = extra.dynamic.as_ref().map(|properties| properties.copy(0));
             object.any_native().and_then(|native| native.duplicate()).map(|state| copy.set_native(state));
         }
+        Ok(copy)
+    }
+
+    fn copy_object(&mut self, object: &Object, then: impl FnOnce(&mut Self, &Object) -> Res<()>) -> Res<Object> {
+        let (class, copy) = (object.class(), self.copy_plainly(object)?);
         let mut unlocked = |work: &mut dyn FnMut(&mut Self) -> Res<()>| {
             copy.set_flags(copy.flags() | ObjectFlags::CLONING);
             let result = work(self);

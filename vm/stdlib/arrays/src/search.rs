@@ -65,7 +65,7 @@ fn array_key_exists(vm: &mut Vm, key: &Value, array: &Array) -> Res<bool> {
             )?;
             Ok(array.contains(""))
         }
-        View::Array(_) | View::Object(_) => Err(vm.argument_error("TypeError", 1, "must be a valid array offset type")),
+
         _ => Ok(array.contains(&vm.to_key(key)?)),
     }
 }

@@ -155,7 +155,7 @@ fn sort_by_callback(vm: &mut Vm, target: &Ref, by: By, callback: &Value) -> Res<
         }
         if verdict.as_bool().is_some() && !std::mem::replace(&mut has_warned, true) {
             let message = "Returning bool from comparison function is deprecated, return an integer less than, equal \
-                           to, or greater than zero instead";
+                           to, or greater than zero";
             vm.complain(Level::Deprecated, message)?;
         }
         if verdict.as_bool() == Some(false) {

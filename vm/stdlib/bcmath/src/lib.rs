@@ -86,7 +86,10 @@ fn bcpow(vm: &mut Vm, base: &[u8], exponent: &[u8], scale: Option<i64>) -> Res<S
     if exponent.scale > 0 {
         return Err(vm.value_error(2, "cannot have a fractional part"));
     }
-    let exponent = i64::try_from(exponent.units).map_err(|_| vm.value_error(2, "is too large"))?;
+    let exponent = i64::try_from(exponent.units)
+        .ok()
+        .filter(|&exponent| exponent != i64::MIN)
+        .ok_or_else(|| vm.value_error(2, "is too large"))?;
     let power = base.power(vm, exponent, scale)?;
     power.ok_or_else(|| vm.value_error(2, "exponent is too large, the number of digits overflowed"))?.format(vm, scale)
 }

@@ -7,10 +7,9 @@ use hathi_runtime::prelude::*;
 /// Gives `None` if the text does not pass.
 type Filter = fn(&mut Vm, &Str, &Request) -> Res<Option<Value>>;
 
-pub static FILTERS: [(&str, i64, Filter); 22] = [
+pub static FILTERS: [(&str, i64, Filter); 21] = [
     ("int", FILTER_VALIDATE_INT, validate::integer),
     ("boolean", FILTER_VALIDATE_BOOL, validate::boolean),
-    ("bool", FILTER_VALIDATE_BOOL, validate::boolean),
     ("float", FILTER_VALIDATE_FLOAT, validate::float),
     ("validate_regexp", FILTER_VALIDATE_REGEXP, validate::regexp),
     ("validate_domain", FILTER_VALIDATE_DOMAIN, |_, text, request| {

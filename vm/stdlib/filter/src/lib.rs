@@ -22,7 +22,7 @@ fn warn_unless_known(vm: &mut Vm, filter: i64) -> Res<bool> {
     Ok(is_known(filter))
 }
 
-/// The variables that came with the request, whatever the script has since done to the superglobals.
+/// The request's variables of one kind, if it has any.
 fn input(vm: &mut Vm, source: i64) -> Res<Option<Array>> {
     let name = match source {
         INPUT_POST => "_POST",

@@ -50,6 +50,8 @@ fn try_crypt(password: &[u8], setting: &[u8]) -> Option<String> {
     if let Some(rounds) = setting.get(2..).and_then(|rest| rest.strip_prefix("$rounds=")?.split_once('$')) {
         rounds.0.parse().ok().filter(|rounds: &u32| (1000..=999_999_999).contains(rounds))?;
     }
+    // What follows the eighth character of an MD5 salt is ignored.
+    let setting = if setting.starts_with("$1$") { &setting[..setting.len().min(11)] } else { setting };
     pwhash::unix::crypt(password, setting).ok()
 }
 
@@ -114,8 +116,7 @@ fn password_get_info(hash: &[u8]) -> Array {
 #[php("password_needs_rehash(string $hash, string|int|null $algo, array $options = []): bool", pure)]
 fn password_needs_rehash(vm: &mut Vm, hash: &[u8], algorithm: &Value, options: &Array) -> Res<bool> {
     if !is_bcrypt(algorithm) {
-        let name = vm.to_str(algorithm)?;
-        return vm.complain(Level::Warning, format_args!("Unknown password hashing algorithm: {name}")).map(|()| false);
+        return Ok(false);
     }
     Ok(cost_of(hash) != Some(wanted_cost(vm, options)?))
 }

@@ -3,6 +3,8 @@
 mod converter;
 mod mime;
 
+pub use converter::Converter;
+
 use converter::{Failure, convert};
 use hathi_runtime::prelude::*;
 use hathi_strings::charset::general_name;

@@ -35,7 +35,7 @@ impl Layout {
             let middle = (low + high).div_ceil(2);
             let bytes = converter.convert(&wide[..middle * 4])?;
             let (payload, ending) = (self.payload(&bytes), if bytes.ends_with(b"\x1b(B") { 3 } else { 0 });
-            if payload.len() <= room && bytes.len() - ending <= most {
+            if payload.len() <= room && bytes.len() - ending <= most && bytes.len() <= most + 3 {
                 (low, best) = (middle, payload)
             } else {
                 high = middle - 1
@@ -145,7 +145,9 @@ fn decode_header(text: &mut &[u8], mode: i64, to: &[u8]) -> Result<Str, Failure>
             starts_word = true;
             continue;
         }
-        let (word, length) = match (text.starts_with(b"=?") && (starts_word || !is_strict))
+        let (word, length) = match (text.starts_with(b"=?")
+            && text[2..].iter().take_while(|byte| !b"\r\n".contains(byte)).any(|&byte| byte == b'?')
+            && (starts_word || !is_strict))
             .then(|| encoded_word(text, to))
         {
             Some((Ok(_), length)) if is_strict && text.get(length).is_some_and(|byte| !b" \t\r\n".contains(byte)) => {
@@ -161,7 +163,7 @@ fn decode_header(text: &mut &[u8], mode: i64, to: &[u8]) -> Result<Str, Failure>
             Some((word, length)) => (word.ok(), length),
             None => (None, 1 + text[1..].iter().take_while(|byte| !b"= \t\r\n".contains(byte)).count()),
         };
-        if !(follows_word && word.is_some()) {
+        if !(follows_word && text.starts_with(b"=?")) {
             out.push(&ascii.convert(spaces)?);
         }
         (spaces, follows_word, starts_word) = (b"", word.is_some(), false);

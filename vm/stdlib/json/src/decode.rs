@@ -74,7 +74,7 @@ impl Decoder<'_> {
         match self.peek() {
             Some(b'"') => self.string().map(Value::from),
             Some(b'-' | b'0'..=b'9') => self.number(),
-            Some(b'[' | b'{') if depth == 0 => Err(Failure::Json(JSON_ERROR_DEPTH)),
+            Some(b'[' | b'{') if depth <= 1 => Err(Failure::Json(JSON_ERROR_DEPTH)),
             Some(b'[') => {
                 let mut list = Array::new();
                 self.members(b']', |this| this.value(depth - 1).map(|value| _ = list.push(value)))?;

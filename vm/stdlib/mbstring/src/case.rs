@@ -16,6 +16,9 @@ php_constants! {
     MB_CASE_FOLD_SIMPLE: i64 = 7;
 }
 
+/// How far back PHP looks for the letter that makes a sigma final.
+const SIGMA_CONTEXT: usize = 64;
+
 fn shifted(character: char, distance: u32) -> char {
     char::from_u32(u32::from(character) + distance).unwrap_or(character)
 }
@@ -108,7 +111,7 @@ fn change_case(vm: &mut Vm, text: &Str, mode: i64, encoding: Enc) -> Str {
     }
     match (mode, encoding.is_utf8().then(|| str::from_utf8(text))) {
         (MB_CASE_UPPER, Some(Ok(text))) => return Str::new(text.to_uppercase()),
-        (MB_CASE_LOWER, Some(Ok(text))) => return Str::new(text.to_lowercase()),
+        (MB_CASE_LOWER, Some(Ok(text))) if !text.contains('Σ') => return Str::new(text.to_lowercase()),
         _ => {}
     }
     let (codes, mut is_in_word) = (encoding.codec.decode(text), false);
@@ -118,7 +121,8 @@ fn change_case(vm: &mut Vm, text: &Str, mode: i64, encoding: Enc) -> Str {
             out.push(code);
             continue;
         };
-        let ends_word = || starts_cased(codes[..at].iter().rev()) && !starts_cased(codes[at + 1..].iter());
+        let ends_word =
+            || starts_cased(codes[..at].iter().rev().take(SIGMA_CONTEXT)) && !starts_cased(codes[at + 1..].iter());
         match (if kind == MB_CASE_TITLE && is_in_word { MB_CASE_LOWER } else { kind }, is_simple, character) {
             (MB_CASE_UPPER | MB_CASE_TITLE, _, 'i') if is_turkish => out.push('İ'.into()),
             (MB_CASE_LOWER | MB_CASE_FOLD, _, 'I' | 'İ') if is_turkish => out.push(fold_simply(code, encoding)),

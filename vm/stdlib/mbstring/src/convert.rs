@@ -131,8 +131,7 @@ fn change_strings(
         View::Array(array) => enter(vm, inside, &original, |vm, inside| {
             let mut changed = array.clone();
             for (key, element) in array.iter_with_refs() {
-                // A string behind a reference is replaced here, and stays as it is for the other holders.
-                let mut element = if element.plain().as_str().is_some() { element.plain() } else { element }.owned();
+                let mut element = detach_string(element);
                 if !change_strings(vm, &mut element, inside, change)? {
                     return Ok(false);
                 }
@@ -142,25 +141,30 @@ fn change_strings(
             Ok(true)
         })?,
         View::Object(object) => enter(vm, inside, &original, |vm, inside| {
-            let mut slots: Value =
-                object.slots().iter().map(|slot| slot.plain().clone()).map(defined).collect::<Array>().into();
-            let mut dynamic: Value = object.dynamic_properties().cloned().unwrap_or_default().into();
-            if !change_strings(vm, &mut slots, inside, change)? || !change_strings(vm, &mut dynamic, inside, change)? {
-                return Ok(false);
+            for index in 0..object.slots().len() {
+                let mut slot = detach_string(object.slots()[index].peek());
+                if !change_strings(vm, &mut slot, inside, change)? {
+                    return Ok(false);
+                }
+                if let Some(reference) = object.slots()[index].as_reference().filter(|_| slot.as_str().is_some()) {
+                    reference.remove_holder(object.class().slots[index]);
+                }
+                object.set_slot(index, slot);
             }
-            let slots = slots.as_array().into_iter().flat_map(Array::values).enumerate();
-            slots.filter(|(_, slot)| !slot.is_null()).for_each(|(index, slot)| object.set_slot(index, slot));
-            let dynamic = dynamic.as_array().into_iter().flat_map(Array::iter);
+            let mut dynamic: Value = object.dynamic_properties().cloned().unwrap_or_default().into();
+            let is_finite = change_strings(vm, &mut dynamic, inside, change)?;
+            let dynamic = dynamic.as_array().into_iter().flat_map(Array::iter_with_refs);
             dynamic.for_each(|(name, value)| object.set_dynamic(&name.to_str(), value));
-            Ok(true)
+            Ok(is_finite)
         })?,
         _ => Some(true),
     };
     Ok(outcome == Some(true))
 }
 
-fn defined(value: Value) -> Value {
-    if value.is_null() { ().into() } else { value }
+/// A string behind a reference is replaced in its container, and stays as it is for the other holders.
+fn detach_string(element: Peek) -> Value {
+    if element.plain().as_str().is_some() { element.plain() } else { element }.owned()
 }
 
 #[php(
@@ -196,7 +200,7 @@ fn is_valid(vm: &mut Vm, value: &Value, codec: Codec, inside: &mut Vec<u64>) -> 
                 Ok(is_valid(vm, &key.into(), codec, inside)? && is_valid(vm, &element, codec, inside)? && so_far)
             })
         })?
-        .map_or_else(|| vm.complain(Level::Warning, "Cannot not check circular references").map(|()| false), Ok),
+        .map_or_else(|| vm.complain(Level::Warning, "Cannot not handle circular references").map(|()| false), Ok),
         View::Object(_) | View::Resource(_) => Ok(false),
         _ => Ok(true),
     }

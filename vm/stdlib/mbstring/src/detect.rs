@@ -1,22 +1,22 @@
 //! Guessing an encoding: the one in which the text has the fewest unlikely characters.
 
-use crate::codec::tables::{BIG5, EUC_CN, EUC_JP, EUC_KR};
+use crate::codec::tables::{BIG5, EUC_CN, EUC_JP, EUC_KR, Table};
 use crate::codec::{BAD, Codec, Order};
 use crate::encoding::{self, Enc};
 use crate::settings::{State, detect_order, list_argument};
 use hathi_runtime::prelude::*;
-use std::sync::LazyLock;
+use std::ops::RangeInclusive;
 
 /// Whether it is an encoding of text, and not of bytes.
 pub fn is_text(encoding: Enc) -> bool {
     !matches!(encoding.codec, Codec::Transfer(_)) && !matches!(encoding.name, "7bit" | "8bit")
 }
 
-/// Ideographs and syllables count as common if a national standard puts them in its first level.
+fn is_in(table: &Table, codes: RangeInclusive<u32>, character: u32) -> bool {
+    table.code(character).is_some_and(|code| codes.contains(&code))
+}
+
 fn is_common(code: u32) -> bool {
-    let is_in = |table: &LazyLock<_>, codes: std::ops::RangeInclusive<u32>| {
-        crate::codec::tables::Table::code(table, code).is_some_and(|code| codes.contains(&code))
-    };
     match code {
         0x20..=0x7e | 0xa1..=0xac | 0xae..=0xff => true,
         0x101..=0x17e => {
@@ -25,10 +25,7 @@ fn is_common(code: u32) -> bool {
         0x300..=0x30a | 0x370..=0x3ff | 0x400..=0x45f | 0x490..=0x491 | 0x5d0..=0x5ea | 0x600..=0x6ff => true,
         0x900..=0x970 | 0xe01..=0xe5b | 0x2010..=0x2037 | 0x20ac | 0x2122 | 0x3000..=0x303f => true,
         0x3041..=0x3096 | 0x3099..=0x30ff | 0xff01..=0xff5e | 0xff61..=0xff9f => true,
-        0x4e00..=0x9fff => {
-            is_in(&EUC_JP, 0xb0a1..=0xcfd3) || is_in(&EUC_CN, 0xb0a1..=0xd7f9) || is_in(&BIG5, 0xa440..=0xc67e)
-        }
-        0xac00..=0xd7a3 => is_in(&EUC_KR, 0xb0a1..=0xc8fe),
+        0xac00..=0xd7a3 => is_in(&EUC_KR, 0xb0a1..=0xc8fe, code),
         _ => false,
     }
 }
@@ -39,6 +36,11 @@ fn demerits(code: u32) -> u64 {
         0x10000.. => 40,
         // Punctuation is what the escapes of the seven-bit encodings look like.
         0x21..=0x2f => 6,
+        // An ideograph is as common as the number of national standards that put it in their first level.
+        0x4e00..=0x9fff => {
+            let levels = [(&EUC_JP, 0xb0a1..=0xcfd3), (&EUC_CN, 0xb0a1..=0xd7f9), (&BIG5, 0xa440..=0xc67e)];
+            [30, 5, 1, 1][levels.into_iter().filter(|(table, codes)| is_in(table, codes.clone(), code)).count()]
+        }
         _ if is_common(code) => 1,
         _ => 30,
     }

@@ -62,6 +62,8 @@ static ENCODINGS: &[Enc] = &[
     &plain("EUC-JP", "EUC EUC_JP eucJP x-euc-jp", Codec::Table(&EUC_JP)),
     &entry("SJIS", "Shift_JIS", "x-sjis SHIFT-JIS", Codec::Table(&SJIS)),
     &entry("eucJP-win", "EUC-JP", "eucJP-open eucJP-ms", Codec::Table(&EUC_JP_WIN)),
+    &entry("EUC-JP-2004", "EUC-JP", "EUC_JP-2004", Codec::Table(&EUC_JP_2004)),
+    &entry("SJIS-2004", "Shift_JIS", "SJIS2004 Shift_JIS-2004", Codec::Table(&SJIS_2004)),
     &entry("CP932", "Shift_JIS", "MS932 Windows-31J MS_Kanji", Codec::Table(&CP932)),
     &entry("SJIS-win", "Shift_JIS", "SJIS-ms SJIS-open", Codec::Table(&SJIS_WIN)),
     &plain("CP51932", "cp51932", Codec::Table(&CP51932)),
@@ -89,6 +91,7 @@ static ENCODINGS: &[Enc] = &[
     &entry("EUC-CN", "CN-GB", "CN-GB EUC_CN eucCN x-euc-cn gb2312", Codec::Table(&EUC_CN)),
     &plain("CP936", "CP-936 GBK", Codec::Table(&CP936)),
     &entry("HZ", "HZ-GB-2312", "", Codec::Shifted(Dialect::Hz)),
+    &plain("EUC-TW", "EUC_TW eucTW x-euc-tw", Codec::Table(&EUC_TW)),
     &entry("BIG-5", "BIG5", "CN-BIG5 BIG-FIVE BIGFIVE", Codec::Table(&BIG5)),
     &entry("CP950", "BIG5", "", Codec::Table(&CP950)),
     &plain("EUC-KR", "EUC_KR eucKR x-euc-kr", Codec::Table(&EUC_KR)),
@@ -125,7 +128,10 @@ impl Encoding {
     pub fn choose(vm: &mut Vm, position: usize, name: Option<&Str>) -> Res<Enc> {
         match name {
             None => Ok(internal(vm)),
-            Some(name) if name.eq_ignore_ascii_case(b"UTF-8") => Ok(&UTF8),
+            Some(name) if name.eq_ignore_ascii_case(b"UTF-8") => {
+                vm.local::<State>().last_named = None;
+                Ok(&UTF8)
+            }
             Some(name) => Self::choose_slowly(vm, position, name),
         }
     }

@@ -29,7 +29,7 @@ static LANGUAGES: [Language; 12] = [
     language(&["German", "de", "Deutsch"], ["ISO-8859-15", QUOTED, "8bit"], "ASCII UTF-8"),
     language(&["Russian", "ru"], ["KOI8-R", QUOTED, "8bit"], "ASCII UTF-8 KOI8-R Windows-1251 CP866"),
     language(&["Simplified Chinese", "zh-cn"], ["HZ", "BASE64", "7bit"], "ASCII UTF-8 EUC-CN CP936"),
-    language(&["Traditional Chinese", "zh-tw"], ["BIG-5", "BASE64", "8bit"], "ASCII UTF-8 BIG-5"),
+    language(&["Traditional Chinese", "zh-tw"], ["BIG-5", "BASE64", "8bit"], "ASCII UTF-8 EUC-TW BIG-5"),
     language(&["Armenian", "hy"], ["ArmSCII-8", QUOTED, "8bit"], "ASCII UTF-8 ArmSCII-8"),
     language(&["Turkish", "tr"], ["ISO-8859-9", QUOTED, "8bit"], "ASCII UTF-8 Windows-1254 ISO-8859-9"),
     language(&["Ukrainian", "ua"], ["KOI8-U", QUOTED, "8bit"], "ASCII UTF-8 KOI8-U"),
@@ -48,6 +48,7 @@ pub struct State {
     pub identified_input: Option<Enc>,
     detect_order: Option<Vec<Enc>>,
     substitute: Option<Substitute>,
+    last_substitute: Option<char>,
     pub illegal_characters: usize,
     pub is_detection_strict: bool,
 }
@@ -124,9 +125,9 @@ pub fn list_argument(vm: &mut Vm, position: usize, names: &Value) -> Res<Vec<Enc
 pub fn list_setting(vm: &mut Vm, text: &[u8]) -> Res<Option<Option<Vec<Enc>>>> {
     match parse_list(vm, text) {
         Ok(list) => Ok(Some(Some(list).filter(|list| !list.is_empty()))),
-        Err(name) => {
-            vm.complain(Level::Warning, format_args!("INI setting contains invalid encoding \"{name}\"")).map(|()| None)
-        }
+        Err(name) => vm
+            .complain_at_startup(Level::Warning, format_args!("INI setting contains invalid encoding \"{name}\""))
+            .map(|()| None),
     }
 }
 
@@ -135,12 +136,17 @@ pub fn deprecate_setting(vm: &mut Vm, name: &str, value: &[u8]) -> Res<()> {
     if value.is_empty() {
         Ok(())
     } else {
-        vm.complain(Level::Deprecated, format_args!("Use of mbstring.{name} is deprecated"))
+        vm.complain_at_startup(Level::Deprecated, format_args!("Use of mbstring.{name} is deprecated"))
     }
 }
 
-fn named_substitute(name: &[u8]) -> Option<Substitute> {
-    let names = [("none", Substitute::Nothing), ("long", Substitute::Long), ("entity", Substitute::Entity)];
+fn named_substitute(vm: &mut Vm, name: &[u8]) -> Option<Substitute> {
+    let character = vm.local::<State>().last_substitute.unwrap_or('?').into();
+    let names = [
+        ("none", Substitute::Nothing),
+        ("long", Substitute::Long(character)),
+        ("entity", Substitute::Entity(character)),
+    ];
     names.into_iter().find(|(known, _)| name.eq_ignore_ascii_case(known.as_bytes())).map(|(_, substitute)| substitute)
 }
 
@@ -161,7 +167,10 @@ php_ini!("mbstring.internal_encoding" = None, |vm, value| {
     deprecate_setting(vm, "internal_encoding", value)?;
     let found = Encoding::find(value);
     if found.is_none() && !value.is_empty() {
-        vm.complain(Level::Warning, format_args!("Unknown encoding \"{}\" in ini setting", Str::new(value)))?;
+        vm.complain_at_startup(
+            Level::Warning,
+            format_args!("Unknown encoding \"{}\" in ini setting", Str::new(value)),
+        )?;
     }
     vm.local::<State>().internal = (!value.is_empty()).then(|| found.unwrap_or(&UTF8));
     Ok(true)
@@ -169,7 +178,7 @@ php_ini!("mbstring.internal_encoding" = None, |vm, value| {
 php_ini!("mbstring.substitute_character" = None, |vm, value| {
     let text = str::from_utf8(value).unwrap_or_default();
     let code = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
-    vm.local::<State>().substitute = named_substitute(value).or(code.ok().map(Substitute::Character));
+    vm.local::<State>().substitute = named_substitute(vm, value).or(code.ok().map(Substitute::Character));
     Ok(true)
 });
 php_ini!("mbstring.strict_detection" = Some("0"), |vm, value| {
@@ -210,18 +219,18 @@ fn mb_detect_order(vm: &mut Vm, names: &Value) -> Res {
 #[php("mb_substitute_character(string|int|null $substitute_character = null): string|int|bool")]
 fn mb_substitute_character(vm: &mut Vm, wanted: &Value) -> Res {
     let chosen = match wanted.view() {
-        View::Str(name) => named_substitute(name)
+        View::Str(name) => named_substitute(vm, name)
             .ok_or_else(|| vm.value_error(1, "must be \"none\", \"long\", \"entity\" or a valid codepoint"))?,
         View::Int(code) => match u32::try_from(code).ok().and_then(char::from_u32) {
-            Some(character) => Substitute::Character(character.into()),
+            Some(character) => Substitute::Character((*vm.local::<State>().last_substitute.insert(character)).into()),
             None => return Err(vm.value_error(1, "is not a valid codepoint")),
         },
         _ => {
             return Ok(match substitute(vm) {
                 Substitute::Character(code) => code.into(),
                 Substitute::Nothing => "none".into(),
-                Substitute::Long => "long".into(),
-                Substitute::Entity => "entity".into(),
+                Substitute::Long(_) => "long".into(),
+                Substitute::Entity(_) => "entity".into(),
             });
         }
     };
@@ -252,5 +261,6 @@ fn mb_get_info(vm: &mut Vm, wanted: &Str) -> Res {
         return Ok(Array::from_pairs(facts.into_iter().filter(|(_, value)| !value.is_null())).into());
     }
     let fact = facts.into_iter().find(|(name, _)| wanted.eq_ignore_ascii_case(name.as_bytes()));
-    fact.map(|(_, value)| value).ok_or_else(|| vm.value_error(1, "must be a valid type"))
+    let refuse = || vm.complain(Level::Warning, "argument #1 ($type) must be a valid type").map(|()| false.into());
+    fact.map_or_else(refuse, |(_, value)| Ok(value))
 }

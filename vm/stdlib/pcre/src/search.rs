@@ -116,7 +116,10 @@ impl<'a> Search<'a> {
         }
         let mut table = Array::map_with_capacity(2 * values.len());
         for (group, (value, name)) in values.zip(&self.pattern.names).enumerate() {
-            if let Some(name) = name {
+            // Of several groups with one name, one that took no part does not replace another.
+            if let Some(name) =
+                name.as_ref().filter(|&name| self.span(group).is_some() || !table.contains(Key::Str(name)))
+            {
                 table.set(Key::Str(name), &value);
             }
             table.set(group, value);

@@ -83,7 +83,8 @@ impl Charset {
                 pair(is_high(second), 1 + usize::from(matches!(second, 0x8e | 0x8f | 0xa0 | 0xff)))
             }
             (Self::ShiftJis, 0x81..=0x9f | 0xe0..=0xfc) => pair(matches!(second, 0x40..=0x7e | 0x80..=0xfc), 1),
-            (Self::EucJp, 0x8e | 0xa1..=0xfe) => pair(is_high(second), junk(second)),
+            (Self::EucJp, 0x8e) => pair(matches!(second, 0xa1..=0xdf), junk(second)),
+            (Self::EucJp, 0xa1..=0xfe) => pair(is_high(second), junk(second)),
             (Self::EucJp, 0x8f) => match text.get(2) {
                 Some(&third) if is_high(second) && is_high(third) => Ok(3),
                 third => Err(if junk(second) == 1 { 1 } else { 1 + third.map_or(1, |&third| junk(third)) }),

@@ -170,16 +170,16 @@ pub fn convert_uuencode(bytes: &[u8]) -> Str {
 #[php("convert_uudecode(string $string): string|false", pure)]
 fn convert_uudecode(vm: &mut Vm, text: &[u8]) -> Res {
     let digit = |byte: &u8| byte.wrapping_sub(b' ') & 63;
+    let refuse = |vm: &mut Vm| {
+        vm.complain(Level::Warning, "Argument #1 ($data) is not a valid uuencoded string").map(|()| Value::FALSE)
+    };
     let (mut out, mut rest) = (Str::default(), text);
     while let Some(length @ 1..) = rest.first().map(|first| usize::from(digit(first))) {
-        let Some(line) = rest.get(1..=length.div_ceil(3) * 4) else {
-            vm.complain(Level::Warning, "Argument #1 ($data) is not a valid uuencoded string")?;
-            return Ok(Value::FALSE);
-        };
+        let Some(line) = rest.get(1..=length.div_ceil(3) * 4) else { return refuse(vm) };
         let end = out.len() + length;
         push_sextets(&mut out, line.iter().map(digit));
         out.truncate(end);
         rest = rest.get(line.len() + 2..).filter(|_| length >= 45).unwrap_or_default();
     }
-    Ok(OrFalse((!text.is_empty()).then_some(out)).into())
+    if text.is_empty() { refuse(vm) } else { Ok(out.into()) }
 }

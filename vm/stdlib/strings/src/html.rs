@@ -223,7 +223,8 @@ pub fn htmlspecialchars(vm: &mut Vm, text: &Str, flags: i64, charset: Option<&[u
 pub fn htmlentities(vm: &mut Vm, text: &Str, flags: i64, charset: Option<&[u8]>, encodes_twice: bool) -> Res<Str> {
     let charset = Charset::choose(vm, charset)?;
     if charset.is_east_asian() {
-        let message = "Only basic entities substitution is supported for multi-byte encodings other than UTF-8";
+        let message = "Only basic entities substitution is supported for multi-byte encodings other than UTF-8; \
+            functionality is equivalent to htmlspecialchars";
         vm.complain(Level::Notice, message)?;
     }
     Ok(Rules { flags, charset, has_all_names: !charset.is_east_asian() }.encode(text, encodes_twice))

@@ -52,17 +52,17 @@ impl Names {
 
 #[php("setlocale(int $category, $locales, ...$rest): string|false")]
 fn setlocale(vm: &mut Vm, category: i64, choices: Arguments) -> Res {
-    for (position, choice) in (2..).zip(choices) {
-        let names = match choice.view() {
-            View::Array(names) => names.clone(),
-            View::Object(object) if object.class().magic.to_string.is_some() => Array::from_iter([choice]),
-            View::Object(_) | View::Resource(_) => return Err(vm.wrong_type(position, "array|string|null", choice)),
-            View::Int(_) | View::Float(_) | View::Bool(_) if vm.caller_is_strict() => {
-                return Err(vm.wrong_type(position, "array|string|null", choice));
-            }
-            _ => Array::from_iter([choice]),
-        };
-        for name in names.values() {
+    let is_strict = vm.caller_is_strict();
+    let is_refused = |choice: &Value| match choice.view() {
+        View::Object(object) => is_strict || object.class().magic.to_string.is_none(),
+        View::Int(_) | View::Float(_) | View::Bool(_) => is_strict,
+        view => matches!(view, View::Resource(_)),
+    };
+    if let Some(index) = choices.iter().position(is_refused) {
+        return Err(vm.wrong_type(index + 2, "array|string|null", &choices[index]));
+    }
+    for choice in choices {
+        for name in choice.as_array().cloned().unwrap_or_else(|| Array::from_iter([choice])).values() {
             let name = vm.to_str(&name)?;
             if name.len() >= 255 {
                 vm.complain(Level::Warning, "Specified locale name is too long")?;
@@ -72,6 +72,39 @@ fn setlocale(vm: &mut Vm, category: i64, choices: Arguments) -> Res {
         }
     }
     Ok(Value::FALSE)
+}
+
+/// Declares the items of `nl_langinfo()`, with their numbers in glibc and their values.
+macro_rules! locale_items {
+    ($($name:ident $number:literal $text:literal)*) => {
+        php_constants! { $($name: i64 = $number;)* }
+        const ITEMS: &[(i64, &str)] = &[$(($name, $text)),*];
+    };
+}
+
+locale_items! {
+    ABDAY_1 0x20000 "Sun" ABDAY_2 0x20001 "Mon" ABDAY_3 0x20002 "Tue" ABDAY_4 0x20003 "Wed" ABDAY_5 0x20004 "Thu"
+    ABDAY_6 0x20005 "Fri" ABDAY_7 0x20006 "Sat" DAY_1 0x20007 "Sunday" DAY_2 0x20008 "Monday" DAY_3 0x20009 "Tuesday"
+    DAY_4 0x2000a "Wednesday" DAY_5 0x2000b "Thursday" DAY_6 0x2000c "Friday" DAY_7 0x2000d "Saturday"
+    ABMON_1 0x2000e "Jan" ABMON_2 0x2000f "Feb" ABMON_3 0x20010 "Mar" ABMON_4 0x20011 "Apr" ABMON_5 0x20012 "May"
+    ABMON_6 0x20013 "Jun" ABMON_7 0x20014 "Jul" ABMON_8 0x20015 "Aug" ABMON_9 0x20016 "Sep" ABMON_10 0x20017 "Oct"
+    ABMON_11 0x20018 "Nov" ABMON_12 0x20019 "Dec" MON_1 0x2001a "January" MON_2 0x2001b "February"
+    MON_3 0x2001c "March" MON_4 0x2001d "April" MON_5 0x2001e "May" MON_6 0x2001f "June" MON_7 0x20020 "July"
+    MON_8 0x20021 "August" MON_9 0x20022 "September" MON_10 0x20023 "October" MON_11 0x20024 "November"
+    MON_12 0x20025 "December" AM_STR 0x20026 "AM" PM_STR 0x20027 "PM" D_T_FMT 0x20028 "%a %b %e %H:%M:%S %Y"
+    D_FMT 0x20029 "%m/%d/%y" T_FMT 0x2002a "%H:%M:%S" T_FMT_AMPM 0x2002b "%I:%M:%S %p" ERA 0x2002c ""
+    ERA_D_FMT 0x2002e "" ALT_DIGITS 0x2002f "" ERA_D_T_FMT 0x20030 "" ERA_T_FMT 0x20031 "" CRNCYSTR 0x4000f "-"
+    RADIXCHAR 0x10000 "." THOUSEP 0x10001 "" YESEXPR 0x50000 "^[yY]" NOEXPR 0x50001 "^[nN]"
+    CODESET 14 "ANSI_X3.4-1968"
+}
+
+#[php("nl_langinfo(int $item): string|false", pure)]
+fn nl_langinfo(vm: &mut Vm, item: i64) -> Res<OrFalse<&'static str>> {
+    match ITEMS.iter().find(|known| known.0 == item) {
+        Some((CODESET, _)) if vm.local::<Names>().0[LC_CTYPE as usize].is_some() => Ok(OrFalse(Some("UTF-8"))),
+        Some(known) => Ok(OrFalse(Some(known.1))),
+        None => vm.complain(Level::Warning, format_args!("Item '{item}' is not valid")).map(|()| OrFalse(None)),
+    }
 }
 
 #[php("localeconv(): array", pure)]

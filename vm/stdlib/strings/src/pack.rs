@@ -200,7 +200,11 @@ fn unpack(vm: &mut Vm, mut format: &[u8], data: &[u8], offset: i64) -> Res {
             let Some(bytes) = data.get(at..at + size) else {
                 let left = data.len() - at;
                 let verb = if left == 1 { "was" } else { "were" };
-                warn(vm, code, format_args!("not enough input, need {size} values but only {left} {verb} provided"))?;
+                warn(
+                    vm,
+                    code,
+                    format_args!("not enough input values, need {size} values but only {left} {verb} provided"),
+                )?;
                 return Ok(Value::FALSE);
             };
             at += size;

@@ -83,16 +83,24 @@ struct Tokenized {
 }
 
 #[php("strtok(string $string, ?string $token = null): string|false")]
-fn strtok(vm: &mut Vm, first: &Str, second: Option<&Str>) -> OrFalse<Str> {
-    let state = vm.local::<Tokenized>();
+fn strtok(vm: &mut Vm, first: &Str, second: Option<&Str>) -> Res<OrFalse<Str>> {
+    let state = vm.local::<Option<Tokenized>>();
     if second.is_some() {
-        *state = Tokenized { text: first.clone(), at: 0 };
+        *state = Some(Tokenized { text: first.clone(), at: 0 });
     }
-    let (separators, rest) = (ByteSet::of(second.unwrap_or(first)), state.text.get(state.at..).unwrap_or_default());
+    let Some(Tokenized { text, at }) = state else {
+        vm.complain(Level::Warning, "Both arguments must be provided when starting tokenization")?;
+        return Ok(OrFalse(None));
+    };
+    let (separators, rest) = (ByteSet::of(second.unwrap_or(first)), text.get(*at..).unwrap_or_default());
     let start = rest.iter().take_while(|&&byte| separators.has(byte)).count();
     let length = rest[start..].iter().take_while(|&&byte| !separators.has(byte)).count();
-    state.at += start + length + 1;
-    OrFalse((length > 0).then(|| Str::new(&rest[start..start + length])))
+    *at += start + length + 1;
+    let token = (length > 0).then(|| Str::new(&rest[start..start + length]));
+    if token.is_none() && !rest.is_empty() {
+        *state = None;
+    }
+    Ok(OrFalse(token))
 }
 
 #[php("str_word_count(string $string, int $format = 0, ?string $characters = null): array|int", pure)]

@@ -16,7 +16,7 @@ fn soundex(text: &[u8]) -> Str {
         }
         last = CODES[usize::from(letter - b'A')];
     }
-    key.pad(b'0', if text.is_empty() { 0 } else { 4 - key.len() });
+    key.pad(b'0', 4 - key.len());
     key
 }
 

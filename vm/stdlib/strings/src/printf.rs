@@ -150,7 +150,7 @@ impl<'a> Formatter<'a> {
     #[inline]
     fn explicit_index(&mut self, vm: &mut Vm) -> Res<Option<usize>> {
         let start = self.rest;
-        match self.number().filter(|_| self.eat(b'$')) {
+        match self.number().or(Some(0)).filter(|_| self.eat(b'$')) {
             Some(0 | LIMIT) => Err(invalid(
                 vm,
                 format_args!("Argument number specifier must be greater than zero and less than {LIMIT}"),

@@ -183,6 +183,6 @@ fn count_chars(vm: &mut Vm, text: &[u8], mode: i64) -> Res {
     match mode {
         0..=2 => Ok(Array::from_pairs(chosen.map(|byte| (byte, counts[byte]))).into()),
         3 | 4 => Ok(chosen.map(|byte| byte as u8).collect::<Vec<_>>().into()),
-        _ => Err(vm.value_error(2, "must be between 1 and 4 (inclusive)")),
+        _ => Err(vm.value_error(2, "must be between 0 and 4 (inclusive)")),
     }
 }

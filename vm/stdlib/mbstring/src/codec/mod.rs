@@ -50,8 +50,9 @@ pub enum Codec {
 pub enum Substitute {
     Character(u32),
     Nothing,
-    Long,
-    Entity,
+    /// These two hold the character for malformed input, which has no number to show.
+    Long(u32),
+    Entity(u32),
 }
 
 pub const QUESTION_MARK: Substitute = Substitute::Character(b'?' as u32);
@@ -210,7 +211,6 @@ struct State {
     mode: u8,
     bits: u32,
     bit_count: u32,
-    has_header: bool,
 }
 
 struct Encoder {
@@ -252,9 +252,11 @@ impl Encoder {
     fn substitute(&mut self, code: u32, substitute: Substitute) {
         let text = match substitute {
             Substitute::Nothing => return,
-            Substitute::Character(character) if self.put(character) => return,
-            Substitute::Long if code != BAD => format!("U+{code:X}"),
-            Substitute::Entity if code != BAD => format!("&#x{code:X};"),
+            Substitute::Long(_) if code != BAD => format!("U+{code:X}"),
+            Substitute::Entity(_) if code != BAD => format!("&#x{code:X};"),
+            Substitute::Character(other) | Substitute::Long(other) | Substitute::Entity(other) if self.put(other) => {
+                return;
+            }
             _ => "?".into(),
         };
         text.bytes().for_each(|byte| _ = self.put(byte.into()));

@@ -71,6 +71,8 @@ impl Dialect {
             (_, [ESCAPE, b'(', b'B' | b'H', ..]) | (Self::Microsoft, [ESCAPE, b'(', b'J', ..]) => (ASCII, 3),
             (_, [ESCAPE, b'(', b'J', ..]) => (ROMAN, 3),
             (_, [ESCAPE, b'(', b'I', ..]) => (KANA, 3),
+            (_, [ESCAPE, b'$' | b'('] | [ESCAPE, b'$', b'(']) => return Some((None, 3)),
+            (_, [ESCAPE, ..]) if self != Self::Microsoft => return Some((None, 1)),
             (_, [ESCAPE, b'$', b'(', ..]) => return Some((None, 4)),
             (_, [ESCAPE, b'$' | b'(', ..]) => return Some((None, 3)),
             (_, [ESCAPE, ..]) => return Some((None, 2)),
@@ -100,7 +102,8 @@ impl Dialect {
             let length = match (self.switch(text, mode), mode, first) {
                 (Some((Some(next), length)), ..) => {
                     is_sound &= (mode == SHIFTED_KANA) == (first == SHIFT_IN) && (first != SHIFT_OUT || mode == ASCII);
-                    is_sound &= self != Self::Japanese || matches!(next, ASCII | ROMAN | WIDE) && length == 3;
+                    is_sound &= self != Self::Japanese
+                        || matches!(next, ASCII | ROMAN | WIDE) && length == 3 && text[2] != b'H';
                     mode = next;
                     length
                 }
@@ -108,7 +111,7 @@ impl Dialect {
                     out.push(BAD);
                     length
                 }
-                (_, WIDE | SUPPLEMENT | PRIVATE, 0x21..) if first <= last_row => {
+                (_, WIDE | SUPPLEMENT | PRIVATE, 0x21..) if first <= last_row || mode == PRIVATE && first == 0x7f => {
                     out.push(text.get(1).and_then(|&second| self.wide_character(mode, first, second)).unwrap_or(BAD));
                     2
                 }
@@ -142,9 +145,7 @@ impl Dialect {
             (Self::Hz, ASCII) => b"~}",
             (Self::Hz, _) => b"~{",
             (Self::Korean, ASCII) => &[SHIFT_IN],
-            (Self::Korean, _) if !std::mem::replace(&mut state.has_header, true) => {
-                return [KOREAN_HEADER, &[SHIFT_OUT]].iter().for_each(|part| out.push(part));
-            }
+
             (Self::Korean, _) | (_, SHIFTED_KANA) => &[SHIFT_OUT],
             (_, ASCII) if previous == SHIFTED_KANA => b"",
             (_, ASCII) => b"\x1b(B",
@@ -183,6 +184,9 @@ impl Dialect {
 
     pub(super) fn put(self, out: &mut Str, state: &mut State, code: u32) -> bool {
         let Some((mode, bytes)) = self.locate(code) else { return false };
+        if self == Self::Korean && out.is_empty() {
+            out.push(KOREAN_HEADER);
+        }
         self.enter(out, state, mode);
         out.push(&bytes.to_be_bytes()[if bytes > 0xff { 2 } else { 3 }..]);
         if self == Self::Hz && code == b'~'.into() {

@@ -6,6 +6,7 @@
 use super::BAD;
 use encoding_rs::{self as whatwg, Encoding};
 use foldhash::HashMap;
+use hathi_iconv::Converter;
 use hathi_runtime::Str;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
@@ -13,6 +14,8 @@ use std::sync::LazyLock;
 pub struct Table {
     singles: [u32; 256],
     lengths: [u8; 256],
+    /// The first bytes that start no character, and are an error by themselves.
+    gaps: &'static [RangeInclusive<u8>],
     characters: HashMap<u32, u32>,
     codes: HashMap<u32, u32>,
     pub is_single_byte: bool,
@@ -25,6 +28,11 @@ fn bytes_of(code: &[u8; 4]) -> &[u8] {
 
 fn code_of(bytes: &[u8]) -> u32 {
     bytes.iter().fold(0, |code, &byte| code << 8 | u32::from(byte))
+}
+
+fn short_codes(leads: &[RangeInclusive<u8>]) -> impl Iterator<Item = u32> {
+    (0..=0xff)
+        .chain(leads.iter().cloned().flatten().flat_map(|lead| (0x40..=0xfe).map(move |last| code_of(&[lead, last]))))
 }
 
 fn decode_one(base: &'static Encoding, bytes: &[u8]) -> Option<u32> {
@@ -49,7 +57,7 @@ impl Table {
 
     pub fn decode(&self, out: &mut Vec<u32>, mut text: &[u8]) {
         while let Some(&first) = text.first() {
-            let length = self.length_from(first);
+            let length = if self.gaps.iter().any(|gap| gap.contains(&first)) { 1 } else { self.length_from(first) };
             out.push(match text.get(..length) {
                 Some([_]) => self.singles[usize::from(first)],
                 bytes => bytes.and_then(|bytes| self.character(code_of(bytes))).unwrap_or(BAD),
@@ -67,9 +75,10 @@ impl Table {
         self.code(character).map(|code| out.push(bytes_of(&code.to_be_bytes()))).is_some()
     }
 
-    /// The characters of `base` whose codes `keeps` accepts. `leads` are the bytes that start two-byte codes.
-    fn of(base: &'static Encoding, leads: &[RangeInclusive<u8>], keeps: impl Fn(u32) -> bool) -> Self {
+    /// `leads` are the bytes that start two-byte codes.
+    fn empty(leads: &[RangeInclusive<u8>]) -> Self {
         let mut table = Self {
+            gaps: &[],
             singles: [BAD; 256],
             lengths: [1; 256],
             characters: HashMap::default(),
@@ -78,10 +87,32 @@ impl Table {
             extends_ascii: true,
         };
         leads.iter().cloned().flatten().for_each(|lead| table.lengths[usize::from(lead)] = 2);
-        let pairs =
-            leads.iter().cloned().flatten().flat_map(|lead| (0x40..=0xfe).map(move |last| code_of(&[lead, last])));
+        table
+    }
+
+    /// For the few encodings that the standard lacks: what the C library reads in short codes and in these longer ones.
+    fn of_system(name: &str, leads: &[RangeInclusive<u8>], longer: impl Iterator<Item = u32>) -> Self {
+        let (mut table, mut converter) =
+            (Self::empty(leads).run(0..0x80, 0), Converter::new(name.as_bytes(), b"UTF-32BE").ok());
+        for code in short_codes(leads).skip(0x80).chain(longer) {
+            let bytes = code.to_be_bytes();
+            let bytes = bytes_of(&bytes);
+            if let Some(wide) =
+                converter.as_mut().and_then(|converter| converter.convert(bytes).ok()).filter(|wide| wide.len() == 4)
+            {
+                table.lengths[usize::from(bytes[0])] = bytes.len() as u8;
+                table.characters.insert(code, code_of(&wide));
+                table.codes.entry(code_of(&wide)).or_insert(code);
+            }
+        }
+        table.map(&[])
+    }
+
+    /// The characters of `base` whose codes `keeps` accepts.
+    fn of(base: &'static Encoding, leads: &[RangeInclusive<u8>], keeps: impl Fn(u32) -> bool) -> Self {
+        let mut table = Self::empty(leads);
         let triples = (0x8fa1a1..=0x8ffefe).filter(|code| base == whatwg::EUC_JP && keeps(*code));
-        for code in (0..=0xff).chain(pairs).chain(triples).filter(|&code| code < 0x80 || keeps(code)) {
+        for code in short_codes(leads).chain(triples).filter(|&code| code < 0x80 || keeps(code)) {
             if let Some(character) = decode_one(base, bytes_of(&code.to_be_bytes())) {
                 table.characters.insert(code, character);
                 let first = *table.codes.entry(character).or_insert(code);
@@ -122,6 +153,19 @@ impl Table {
         self.map(&[])
     }
 
+    /// Reads the codes as these characters, which are written so only if they have no code yet.
+    fn spell(mut self, codes: impl IntoIterator<Item = u32>, characters: impl IntoIterator<Item = char>) -> Self {
+        for (code, character) in codes.into_iter().zip(characters) {
+            self.characters.insert(code, character.into());
+            self.codes.entry(character.into()).or_insert(code);
+        }
+        self
+    }
+
+    fn with_gaps(self, gaps: &'static [RangeInclusive<u8>]) -> Self {
+        Self { gaps, ..self }
+    }
+
     /// ASCII, and the given characters from `first` on. A question mark leaves a gap.
     fn spelled(first: u32, characters: &str) -> Self {
         let upper = (first..).zip(characters.chars()).filter(|&(_, c)| c != '?').map(|(code, c)| (code, c.into()));
@@ -156,6 +200,13 @@ const JIS_VARIANTS: [[u32; 4]; 6] = [
     [0x81ca, 0xa2cc, 0xac, 0xffe2],
 ];
 
+/// The characters of IBM's extension that JIS X 0212 lacks, in the order of eucJP-win.
+const IBM_EXTENSIONS: &str = "ⅰ
+ⅱⅲⅳⅴⅵⅶⅷⅸⅹⅠⅡⅢⅣⅤⅥⅦⅧⅨⅩ＇＂㈱№℡炻仼僴凬匇\
+         匤\u{fa0e}咊坙\u{fa0f}\u{fa10}增寬峵嵓\u{fa11}德悅愠敎昻晥\u{fa12}\u{f929}栁\u{fa13}\u{fa14}橫櫢淸淲瀨\u{fa15}\u{fa16}甁\
+         皂皞\u{fa17}礰\u{fa18}\u{fa19}\u{fa1a}\u{fa1b}竧\u{fa1c}\u{fa1d}綠緖\u{fa1e}荢\u{fa1f}薰\u{fa20}\u{fa21}蠇\u{fa22}譿賴赶\u{fa23}\u{fa24}\u{fa25}郞\u{fa26}鄕\
+         \u{fa27}\u{fa28}閒\u{f9dc}\u{fa29}霻靍靑\u{fa2a}\u{fa2b}\u{fa2c}馞髙魲\u{fa2d}黑";
+
 fn jis_variants(code: usize, character: usize) -> [(u32, u32); 6] {
     JIS_VARIANTS.map(|variant| (variant[code], variant[character]))
 }
@@ -174,8 +225,10 @@ fn euc_jp(keeps: impl Fn(u32) -> bool) -> Table {
 
 fn big5(first_lead: u8, keeps: impl Fn(u32) -> bool) -> Table {
     Table::of(whatwg::BIG5, &[first_lead..=0xfe], |code| {
-        matches!(code, 0xa140..=0xa3bf | 0xa440..=0xc67e | 0xc940..=0xf9d5) || keeps(code)
+        matches!(code, 0xa140..=0xa3bf | 0xa440..=0xc67e | 0xc940..=0xf9fe) && keeps(code)
     })
+    .map(&[(0xf9fe, 0x2593)])
+    .write(&[(0xa2a4, 0x2550), (0xa2a5, 0x255e), (0xa2a6, 0x256a), (0xa2a7, 0x2561)])
 }
 
 macro_rules! tables {
@@ -214,7 +267,11 @@ tables! {
     SJIS = shift_jis(|code| !matches!(code >> 8, 0x87 | 0xed..))
         .map(&jis_variants(0, 2))
         .write(&jis_variants(0, 3))
-        .write(&[(0x5c, 0xa5), (0x8150, 0xaf), (0x8150, 0x203e)]);
+        .write(&[(0x818f, 0xa5), (0x8150, 0xaf), (0x8150, 0x203e)])
+        .with_gaps(&[0xf0..=0xfc]);
+    SJIS_2004 = Table::of_system("SHIFT_JISX0213", &[0x81..=0x9f, 0xe0..=0xfc], 0..0);
+    EUC_JP_2004 = Table::of_system("EUC-JISX0213", &[0x8e..=0x8e, 0xa1..=0xfe], grid(0x8fa1..=0x8ffe, EUC_CELLS));
+    EUC_TW = Table::of_system("EUC-TW", &[0xa1..=0xfe], grid(0x8ea1a1..=0x8ea3fe, EUC_CELLS));
     CP932 = windows_31j().write(&[(0x5c, 0xa5), (0x7e, 0x203e)]);
     SJIS_WIN = windows_31j().write(&[(0x818f, 0xa5), (0x8150, 0x203e)]);
     EUC_JP = euc_jp(|code| !matches!(code >> 8, 0xad | 0xf9..=0xfc))
@@ -222,13 +279,16 @@ tables! {
         .map(&[(0x8fa2b7, 0x7e)])
         .write(&jis_variants(1, 3))
         .write(&[(0x7e, 0x7e), (0xa1b1, 0x203e)]);
-    CP51932 = euc_jp(|code| code <= 0xffff).write(&jis_variants(1, 2)).write(&[(0xa1ef, 0xa5), (0xa1b1, 0x203e)]);
-    EUC_JP_WIN = euc_jp(|_| true)
+    CP51932 = euc_jp(|code| code <= 0xffff).write(&jis_variants(1, 2)).write(&[(0xa1ef, 0xa5), (0xa1b1, 0xaf), (0xa1b1, 0x203e)]);
+    EUC_JP_WIN = euc_jp(|code| !matches!(code >> 8, 0xf5..=0xfe))
         .run(grid(0xf5..=0xfe, EUC_CELLS).chain(grid(0x8ff5..=0x8ffe, EUC_CELLS)), 0xe000)
+        .map(&[(0x8fa2c3, 0xffe4)])
+        .spell((0x8ff3f3..=0x8ff3fe).chain(0x8ff4a1..), IBM_EXTENSIONS.chars())
         .write(&jis_variants(1, 2))
-        .write(&[(0x5c, 0xa5), (0xa1b1, 0x203e)]);
-    UHC = Table::of(whatwg::EUC_KR, &[0x81..=0xfe], |_| true);
-    EUC_KR = Table::of(whatwg::EUC_KR, &[0xa1..=0xfe], |code| code & 0xff >= 0xa1);
+        .write(&[(0x5c, 0xa5), (0x7e, 0x203e), (0xa1bd, 0x2014)]);
+    UHC = Table::of(whatwg::EUC_KR, &[0x81..=0xfe], |_| true).with_gaps(&[0xc9..=0xc9, 0xfe..=0xfe]);
+    EUC_KR = Table::of(whatwg::EUC_KR, &[0xa1..=0xfe], |code| code & 0xff >= 0xa1)
+        .with_gaps(&[0xad..=0xaf, 0xc9..=0xc9, 0xfe..=0xfe]);
     CP936 = Table::of(whatwg::GBK, &[0x81..=0xfe], |_| true);
     EUC_CN = Table::of(whatwg::GBK, &[0xa1..=0xfe], |code| {
         let is_private = || decode_one(whatwg::GBK, &code.to_be_bytes()[2..]).is_some_and(|c| (0xe000..0xf900).contains(&c));
@@ -236,10 +296,19 @@ tables! {
             && !matches!(code, 0xa2a1..=0xa2aa | 0xa2e3 | 0xa6d9..=0xa6fe | 0xa8bb..=0xa8c4 | 0xf8a1..)
             && !is_private()
     })
-    .map(&[(0xa1a4, 0x30fb), (0xa1aa, 0x2015)]);
-    BIG5 = big5(0xa1, |_| false);
-    CP950 = big5(0x81, |code| matches!(code, 0xa3e1 | 0xf9d6..=0xf9fe))
-        .map(&[(0xf9fe, 0x2593)])
+    .map(&[(0xa1a4, 0x30fb), (0xa1aa, 0x2015)])
+    .with_gaps(&[0xaa..=0xaf, 0xf8..=0xfe]);
+    BIG5 = big5(0xa1, |code| !matches!(code, 0xa15a | 0xa1c3 | 0xa1c5 | 0xa1fe | 0xa240 | 0xa2cc | 0xa2ce))
+        .map(&[(0xa145, 0x2022), (0xa14e, 0xff64), (0xa1c2, 0x203e), (0xa1e3, 0x223c), (0xa1f2, 0x2641), (0xa1f3, 0x2609)])
+        .map(&[(0xa241, 0xff0f), (0xa242, 0xff3c), (0xa246, 0xa2), (0xa247, 0xa3)])
+        .spell(
+            (0xc6a1..=0xc6fe).chain(grid(0xc7..=0xc7, BIG5_CELLS)),
+            "ヾゝゞ々".chars().chain('ぁ'..='ん').chain('ァ'..='ヶ')
+                .chain("ДЕЁЖЗИЙКЛМ".chars()).chain('У'..='е').chain(['ё']).chain('ж'..='я')
+                .chain('①'..='⑩').chain('⑴'..='⑽'),
+        )
+        .with_gaps(&[0xc8..=0xc8, 0xfa..=0xfe]);
+    CP950 = big5(0x81, |_| true)
         .run(grid(0xfa..=0xfe, BIG5_CELLS).chain(grid(0x8e..=0xa0, BIG5_CELLS)).chain(grid(0x81..=0x8d, BIG5_CELLS)), 0xe000)
         .run((0xc6a1..=0xc6fe).chain(grid(0xc7..=0xc8, BIG5_CELLS)), 0xf6b1);
 }

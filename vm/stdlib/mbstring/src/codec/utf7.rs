@@ -27,12 +27,13 @@ pub fn decode(out: &mut Vec<u32>, mut text: &[u8], is_imap: bool) -> bool {
         _ => base64_digit(byte),
     };
     let direct = |byte: u8| {
-        let is_allowed = if is_imap { (0x20..0x7f).contains(&byte) } else { may_be_direct(byte) };
+        let is_allowed = if is_imap { (0x20..0x7f).contains(&byte) } else { byte.is_ascii() };
         if is_allowed { byte.into() } else { BAD }
     };
     while let Some((&first, rest)) = text.split_first() {
         text = rest;
         if first != shift {
+            is_sound &= is_imap || may_be_direct(first);
             out.push(direct(first));
             continue;
         }
@@ -49,15 +50,14 @@ pub fn decode(out: &mut Vec<u32>, mut text: &[u8], is_imap: bool) -> bool {
             }
         }
         let (end, is_abrupt) = (text.get(length).copied(), count >= 6 || bits != 0 || high.is_some());
-        if is_abrupt || is_imap && end != Some(b'-') {
-            out.push(BAD);
-        }
+        let is_unclosed = is_imap && end.is_none_or(|end| end != b'-' && !is_abrupt);
+        out.extend([is_abrupt, is_unclosed].into_iter().filter(|&is_wrong| is_wrong).map(|_| BAD));
         match end {
             Some(b'-') if length == 0 => out.push(shift.into()),
             Some(b'-') | None => {}
             Some(_) if is_imap => {}
             Some(byte) => {
-                is_sound &= length > 0;
+                is_sound &= length > 0 && may_be_direct(byte);
                 out.push(direct(byte));
             }
         }

@@ -49,13 +49,13 @@ fn reference(text: &[u8], found: &Match) -> Option<(usize, usize)> {
 
 fn expand(out: &mut Str, mut template: &[u8], found: &Match, encoding: Enc) {
     while let Some((&first, rest)) = template.split_first() {
-        let length = match (first, rest.first()) {
-            (b'\\', _) if let Some((number, length)) = reference(rest, found) => {
+        let length = match first {
+            b'\\' if let Some((number, length)) = reference(rest, found) => {
                 out.push(&found.group(number).unwrap_or_default());
                 template = &rest[length..];
                 continue;
             }
-            (b'\\', Some(b'\\')) => 2,
+
             _ => encoding.codec.length_from(first).unwrap_or(1).min(template.len()),
         };
         out.push(&template[..length]);

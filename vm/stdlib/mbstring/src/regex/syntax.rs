@@ -39,7 +39,7 @@ impl Options {
             b'p' => Ok(options.with(b'm').with(b's')),
             b'j' | b'u' | b'g' | b'c' | b'r' | b'z' | b'b' | b'd' => Ok(Self { syntax: letter, ..options }),
             _ if FLAGS.contains(&letter) => Ok(options.with(letter)),
-            _ => Err(vm.throw("ValueError", format_args!("Unknown option \"{}\"", char::from(letter)))),
+            _ => Err(vm.throw("ValueError", format_args!("Option \"{}\" is not supported", char::from(letter)))),
         })
     }
 
