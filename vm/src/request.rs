@@ -105,7 +105,8 @@ impl<'a> Request<'a> {
     }
 
     /// Lets another thread end the request.
-    pub fn cancelled_by(self, canceller: &Canceller) -> Self {
+    pub fn cancelled_by(mut self, canceller: &Canceller) -> Self {
+        self.setup.is_cancellable = true;
         Self { canceller: Some(canceller.clone()), ..self }
     }
 

@@ -22,6 +22,7 @@ pub(crate) struct Setup {
     pub settings: Settings,
     pub directory: Option<PathBuf>,
     pub data: Vec<Box<dyn Any>>,
+    pub is_cancellable: bool,
     pub is_unbuffered: bool,
     pub interface: Interface,
     pub sapi: Option<&'static str>,
@@ -55,6 +56,9 @@ impl Setup {
             vm.set_working_directory(absolute);
         }
         self.limits.time.map_or(Ok(()), |limit| vm.set_deadline(limit))?;
+        if self.limits.time.is_some() || self.is_cancellable {
+            vm.supervise();
+        }
         let ceiling = self.limits.memory.map(|bytes| Str::from_int(bytes.try_into().unwrap_or(-1)));
         if let Some(ceiling) = &ceiling {
             vm.set_ini(b"memory_limit", ceiling.clone())?;

@@ -16,7 +16,7 @@ pub use builtin::{Arguments, Call, ClassHooks, Purpose};
 pub use hathi_macros::php;
 pub use hathi_shared::{self as shared, Class, ClassFlags, Function, Level, Name, Tag};
 pub use heap::collect::Tracer;
-pub use heap::{Interrupter, Stop};
+pub use heap::{Charge, Interrupter, Stop};
 pub use image::{Image, is_tentative};
 pub use ops::{Access, Presence};
 pub use value::number::{self, Number};

@@ -66,6 +66,7 @@ fn enter(vm: &mut Vm, call: &Call) -> Res {
     let arguments: Vec<_> = (0..count).map(|index| Value::new(call.argument(index).clone())).collect();
     let this = Value::new(this.as_object().into());
     vm.shielded(|vm| {
+        vm.poll()?;
         let result = body(&mut Context::new(vm), &this, &arguments).map(|result| result.raw);
         still_unwinding(vm)?;
         result.map_err(|error| error.throw(vm))

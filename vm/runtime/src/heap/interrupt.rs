@@ -50,6 +50,11 @@ impl Interrupter {
         }
     }
 
+    /// Whether the request will end at its next poll.
+    pub fn is_stopping(&self) -> bool {
+        self.0.lock().stop.is_some()
+    }
+
     pub(crate) fn take(&self) -> Option<Stop> {
         let stop = &mut self.0.lock().stop;
         stop.take_if(|stop| *stop != Stop::Cancelled).or(*stop)

@@ -4,10 +4,12 @@
 //! heap through a thread-local pointer, so they must be dropped while their own VM is the current one.
 #![allow(unsafe_code)]
 
+mod charge;
 pub(crate) mod collect;
 mod interrupt;
 mod objects;
 
+pub use charge::Charge;
 pub use interrupt::{Interrupter, Stop};
 
 use crate::{Object, Value, Vm};

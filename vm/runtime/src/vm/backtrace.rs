@@ -25,7 +25,7 @@ fn is_initializer(frame: &FrameRef) -> bool {
     frame.function().code.kind == CodeKind::Initializer
 }
 
-fn include_kind(caller: FrameRef) -> Option<IncludeKind> {
+pub(super) fn include_kind(caller: FrameRef) -> Option<IncludeKind> {
     match (!caller.is_builtin()).then(|| caller.instr().op)? {
         Op::Include { kind, .. } => Some(*kind),
         _ => None,

@@ -77,6 +77,9 @@ impl Vm {
     /// Raises a diagnostic from a built-in, prefixed with its name: `strpos(): message`.
     pub fn complain(&mut self, level: Level, message: impl Display) -> Res<()> {
         self.before_effect()?;
+        if let Some(kind) = self.frames().next().and_then(super::backtrace::include_kind) {
+            return self.raise(level, format_args!("{}(): {message}", kind.keyword()));
+        }
         match self.running_function() {
             Some(function) => self.raise(level, format_args!("{function}(): {message}")),
             None => self.raise(level, format_args!("Unknown: {message}")),

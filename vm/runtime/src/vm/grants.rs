@@ -19,6 +19,8 @@ pub struct Grants {
     writable: Vec<PathBuf>,
     /// Starting programs, which no other grant then restrains.
     pub processes: bool,
+    /// Opening sockets and looking up hosts.
+    pub network: bool,
     /// Reading the process's environment, and facts about the machine such as its name.
     pub environment: bool,
     /// The process's standard input, output and error, and its other open descriptors.
@@ -26,9 +28,37 @@ pub struct Grants {
 }
 
 impl Grants {
+    /// Everything that the process itself may do.
     pub fn all() -> Self {
         let root = || vec![PathBuf::from("/")];
-        Self { readable: root(), writable: root(), processes: true, environment: true, standard_streams: true }
+        Self {
+            readable: root(),
+            writable: root(),
+            processes: true,
+            network: true,
+            environment: true,
+            standard_streams: true,
+        }
+    }
+
+    /// Allows starting programs.
+    pub fn with_processes(self) -> Self {
+        Self { processes: true, ..self }
+    }
+
+    /// Allows the network.
+    pub fn with_network(self) -> Self {
+        Self { network: true, ..self }
+    }
+
+    /// Allows reading the environment.
+    pub fn with_environment(self) -> Self {
+        Self { environment: true, ..self }
+    }
+
+    /// Allows the process's standard streams.
+    pub fn with_standard_streams(self) -> Self {
+        Self { standard_streams: true, ..self }
     }
 
     /// Allows reading everything in a folder, which must exist.
@@ -60,6 +90,8 @@ pub(super) struct Surroundings {
     grants: Grants,
     /// `open_basedir`, resolved. It narrows the grants unless it is empty.
     bases: Vec<PathBuf>,
+    /// The host may stop the request, which has no way round that.
+    is_supervised: bool,
     /// `None` while it is the process's.
     directory: Option<PathBuf>,
     /// What the script has set or unset.
@@ -120,6 +152,16 @@ impl Vm {
 
     pub fn set_grants(&mut self, grants: Grants) {
         self.surroundings.grants = grants;
+    }
+
+    /// Whether even a regular expression must give way to the host's limits, though that slows long ones.
+    pub fn is_supervised(&self) -> bool {
+        self.surroundings.is_supervised
+    }
+
+    /// For a request that the host may stop. A script that can start programs is beyond such care.
+    pub fn supervise(&mut self) {
+        self.surroundings.is_supervised = !self.grants().processes;
     }
 
     pub fn working_directory(&self) -> io::Result<PathBuf> {

@@ -77,6 +77,17 @@ impl Vm {
         self.persistent::<KnownFiles>().scripts.extend(entry);
     }
 
+    /// Holds what one request adds to the engine's cache to the host's memory limit. Other threads add to it too, so
+    /// `grown` counts only as far as the source could have caused it.
+    pub(super) fn account_for_code(&mut self, grown: usize, source_length: usize) -> Res<()> {
+        #[derive(Default)]
+        struct Added(usize);
+
+        let (ceiling, added) = (self.memory_ceiling(), &mut self.local::<Added>().0);
+        *added += grown.min(32 * source_length + 4096);
+        if *added > ceiling { Err(self.out_of_memory(grown)) } else { Ok(()) }
+    }
+
     /// Raises what compiling the script did.
     pub(super) fn replay_diagnostics(&mut self, script: &'static Script) -> Res<()> {
         let file = script.main.source.file;

@@ -31,7 +31,10 @@ impl Vm {
         let raise = |vm: &mut Self, said: &Diagnostic| {
             vm.raise_at(said.level, Str::new(&said.message), Str::new(file), said.line)
         };
-        let failure = match self.image.script(source, &options) {
+        let held_before = self.image.bytes();
+        let compiled = self.image.script(source, &options);
+        self.account_for_code(self.image.bytes() - held_before, source.len())?;
+        let failure = match compiled {
             Ok(script) => return self.replay_diagnostics(script).map(|()| script),
             Err(failure) => failure,
         };

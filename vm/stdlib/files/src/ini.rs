@@ -89,7 +89,7 @@ impl<'a> Parser<'a> {
         if !self.eat(b"}") {
             return self.unexpected("TC_FALLBACK or '}'");
         }
-        Ok(self.vm.ini(name).or_else(|| self.vm.env_variable(name)).unwrap_or(fallback))
+        Ok(self.vm.configured_ini(name).or_else(|| self.vm.env_variable(name)).unwrap_or(fallback))
     }
 
     /// What follows a double quote.

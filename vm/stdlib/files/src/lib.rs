@@ -1,9 +1,10 @@
-//! The part of the standard extension that touches the outside: streams, files, processes and clocks.
+//! The part of the standard extension that touches the outside: streams, files, sockets, processes and clocks.
 
 pub mod context;
 mod filters;
 pub mod functions;
 pub mod ini;
+mod network;
 pub mod report;
 mod sources;
 pub mod stream;

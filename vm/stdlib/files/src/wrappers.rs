@@ -15,6 +15,7 @@ php_ini!(fixed "allow_url_include" = Some("0"), |vm, value| {
     warning.transpose().map(|_| true)
 });
 php_ini!("auto_detect_line_endings" = Some("0"));
+php_ini!("user_agent" = None);
 php_ini!("default_socket_timeout" = Some("60"));
 
 #[derive(Clone, Copy, PartialEq)]

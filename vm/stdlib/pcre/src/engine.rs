@@ -1,17 +1,52 @@
 //! A safe face on PCRE2. Nothing here is a PHP value, so it may outlive a request.
 #![allow(unsafe_code)]
 
+use hathi_runtime::Interrupter;
 use pcre2_sys::*;
 use smallvec::SmallVec;
-use std::ffi::CStr;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
 
 const JIT_STACK: (usize, usize) = (32 << 10, 192 << 10);
+
+/// About as many bytes as a match can look at in a second.
+const UNWATCHED_WORK: usize = 3_000_000_000;
+const CALLOUTS_PER_CHECK: u32 = 256;
+
+unsafe extern "C" {
+    /// `pcre2-sys` builds it, but has no binding.
+    fn pcre2_set_callout_8(
+        context: *mut pcre2_match_context_8,
+        callout: Option<unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int>,
+        data: *mut c_void,
+    ) -> c_int;
+}
+
+/// What a callout needs to end a match whose request must stop.
+struct Watch<'a> {
+    request: &'a Interrupter,
+    callouts: u32,
+}
+
+unsafe extern "C" fn check_watch(_: *mut c_void, watch: *mut c_void) -> c_int {
+    // SAFETY: `exec_watched` passes its own `Watch`, and takes the callout back before that is gone.
+    let watch = unsafe { &mut *watch.cast::<Watch>() };
+    watch.callouts = watch.callouts.wrapping_add(1);
+    if watch.callouts.is_multiple_of(CALLOUTS_PER_CHECK) && watch.request.is_stopping() {
+        PCRE2_ERROR_CALLOUT
+    } else {
+        0
+    }
+}
 
 /// The limits and the JIT stack of a VM's matches.
 pub struct Context {
     raw: *mut pcre2_match_context_8,
     stack: *mut pcre2_jit_stack_8,
+    backtrack_limit: Cell<u32>,
+    /// The request, if no match may keep it from stopping.
+    pub supervised: RefCell<Option<Interrupter>>,
 }
 
 impl Default for Context {
@@ -22,13 +57,18 @@ impl Default for Context {
             assert!(!raw.is_null(), "out of memory");
             let stack = pcre2_jit_stack_create_8(JIT_STACK.0, JIT_STACK.1, null_mut());
             pcre2_jit_stack_assign_8(raw, None, stack.cast());
-            Self { raw, stack }
+            Self { raw, stack, backtrack_limit: u32::MAX.into(), supervised: None.into() }
         }
     }
 }
 
 impl Context {
     pub fn set_backtrack_limit(&self, limit: u32) {
+        self.backtrack_limit.set(limit);
+        self.limit_steps(limit);
+    }
+
+    fn limit_steps(&self, limit: u32) {
         // SAFETY: the context is live.
         unsafe { pcre2_set_match_limit_8(self.raw, limit) };
     }
@@ -75,6 +115,11 @@ pub struct Regex {
     /// Reused by every match, which copies its results out.
     data: *mut pcre2_match_data_8,
     has_jit: bool,
+    is_anchored: bool,
+    /// The pattern and its two sets of options.
+    source: (Box<[u8]>, u32, u32),
+    /// The same with a callout before every item, made when a supervised match may take long.
+    watched: OnceCell<Option<Box<Regex>>>,
     pub is_utf: bool,
     /// With the whole match.
     pub groups: usize,
@@ -99,7 +144,10 @@ impl Regex {
             }
             let data = pcre2_match_data_create_from_pattern_8(code, null_mut());
             assert!(!data.is_null(), "out of memory");
-            let mut regex = Self { code, data, has_jit: false, is_utf: false, groups: 0 };
+            let (source, watched) = ((pattern.into(), options, extra_options), OnceCell::new());
+            let mut regex =
+                Self { code, data, has_jit: false, is_anchored: false, source, watched, is_utf: false, groups: 0 };
+            regex.is_anchored = regex.query::<u32>(PCRE2_INFO_ALLOPTIONS) & PCRE2_ANCHORED != 0;
             regex.has_jit = wants_jit
                 && pcre2_jit_compile_8(code, PCRE2_JIT_COMPLETE) == 0
                 && regex.query::<usize>(PCRE2_INFO_JITSIZE) > 0;
@@ -148,11 +196,18 @@ impl Regex {
         let is_sound = start <= text.len() && (!self.is_utf || subject.is_utf8 && is_boundary());
         let options = if is_sound { PCRE2_NO_UTF_CHECK } else { 0 }
             | if nonempty_here { PCRE2_NOTEMPTY_ATSTART | PCRE2_ANCHORED } else { 0 };
-        let run = if self.has_jit && options == PCRE2_NO_UTF_CHECK { pcre2_jit_match_8 } else { pcre2_match_8 };
-        // SAFETY: PCRE2 skips its checks only for a subject and an offset that passed ours. A positive result counts
-        // the pairs that it has set.
+        let attempt = |regex: &Self| {
+            let run = if regex.has_jit && options == PCRE2_NO_UTF_CHECK { pcre2_jit_match_8 } else { pcre2_match_8 };
+            // SAFETY: PCRE2 skips its checks only for a subject and an offset that passed ours, and both forms of a
+            // pattern have the same groups.
+            unsafe { run(regex.code, text.as_ptr(), text.len(), start, options, self.data, context.raw) }
+        };
+        let count = match &*context.supervised.borrow() {
+            None => attempt(self),
+            Some(request) => self.exec_watched(context, request, text.len(), &attempt),
+        };
+        // SAFETY: a positive result counts the pairs that PCRE2 has set.
         unsafe {
-            let count = run(self.code, text.as_ptr(), text.len(), start, options, self.data, context.raw);
             offsets.clear();
             if count <= 0 {
                 return Err(count);
@@ -163,6 +218,39 @@ impl Regex {
             ));
         }
         Ok(())
+    }
+
+    /// PCRE2's limit counts steps from one starting point, and a step may scan the whole subject. So the fast form gets
+    /// only the steps that cannot add up to long, and the form that can be stopped takes over from there.
+    #[inline(never)]
+    fn exec_watched(
+        &self,
+        context: &Context,
+        request: &Interrupter,
+        length: usize,
+        attempt: &dyn Fn(&Self) -> i32,
+    ) -> i32 {
+        let (limit, starts) = (context.backtrack_limit.get(), if self.is_anchored { 1 } else { length + 1 });
+        let steps = (UNWATCHED_WORK / starts / (length + 10)).min(limit as usize) as u32;
+        if steps > 0 {
+            context.limit_steps(steps);
+            let count = attempt(self);
+            context.limit_steps(limit);
+            if count != PCRE2_ERROR_MATCHLIMIT || steps == limit {
+                return count;
+            }
+        }
+        let (pattern, options, extra) = &self.source;
+        let compile = || Self::new(pattern, options | PCRE2_AUTO_CALLOUT, *extra, self.has_jit).ok().map(Box::new);
+        let Some(watched) = self.watched.get_or_init(compile) else { return PCRE2_ERROR_MATCHLIMIT };
+        let mut watch = Watch { request, callouts: 0 };
+        // SAFETY: the context is live, and the callout is taken back while `watch` still is.
+        unsafe {
+            pcre2_set_callout_8(context.raw, Some(check_watch), (&raw mut watch).cast());
+            let count = attempt(watched);
+            pcre2_set_callout_8(context.raw, None, null_mut());
+            count
+        }
     }
 
     /// The last `(*MARK)` that the latest match passed. Only call it after a match.

@@ -56,6 +56,7 @@ impl State {
     #[cold]
     fn start(vm: &mut Vm) -> Rc<Self> {
         let context = vm.persistent::<Lasting>().context.clone();
+        context.supervised.replace(vm.is_supervised().then(|| vm.interrupter()));
         context.set_backtrack_limit(1_000_000);
         context.set_recursion_limit(100_000);
         let (last_error, patterns, last_checked) = Default::default();

@@ -1,6 +1,7 @@
 //! `SplFixedArray`.
 
 use crate::support::load_properties;
+use hathi_runtime::Charge;
 use hathi_runtime::ops::NativeIterator;
 use hathi_runtime::prelude::*;
 use std::cell::{Cell, RefCell};
@@ -15,7 +16,7 @@ php_class!(
 );
 
 #[derive(Clone, Default)]
-struct Items(RefCell<Vec<Value>>);
+struct Items(RefCell<Vec<Value>>, Charge);
 
 impl NativeState for Items {
     fn trace(&self, tracer: &mut Tracer) {
@@ -96,6 +97,7 @@ fn restore(vm: &mut Vm, this: &Object, data: &Array) -> Res<()> {
             Key::Str(_) => properties.set(key, value),
         }
     }
+    this.state::<Items>().1.set(count(this) * size_of::<Value>());
     load_properties(vm, this, &properties)
 }
 
@@ -114,7 +116,9 @@ fn to_array(this: &Object) -> Array {
 #[php("static SplFixedArray::fromArray(array $array, bool $preserveKeys = true): SplFixedArray", tentative)]
 fn from_array(vm: &mut Vm, array: &Array, preserve_keys: bool) -> Res<Object> {
     if !preserve_keys || array.is_list() {
-        return vm.new_native("SplFixedArray", Items(RefCell::new(array.values().map(Peek::owned).collect())));
+        let items = Items(RefCell::new(array.values().map(Peek::owned).collect()), Charge::default());
+        items.1.set(array.len() * size_of::<Value>());
+        return vm.new_native("SplFixedArray", items);
     }
     let index_of = |key| Value::from(key).as_int().filter(|&index| index >= 0);
     let Some(indexes) = array.keys().map(index_of).collect::<Option<Vec<_>>>() else {
@@ -137,7 +141,12 @@ fn set_size(vm: &mut Vm, this: &Object, size: i64) -> Res<bool> {
         return Err(vm.fatal(format_args!("Possible integer overflow in memory allocation ({size} * 16 + 0)")));
     };
     vm.reserve(bytes)?;
-    items(this).borrow_mut().resize_with(size, || Value::NULL);
+    this.state::<Items>().1.set(bytes);
+    let mut items = items(this).borrow_mut();
+    items.resize_with(size, || Value::NULL);
+    if items.capacity() > 2 * size {
+        items.shrink_to_fit();
+    }
     Ok(true)
 }
 

@@ -1,5 +1,6 @@
 //! The `iterator_*` functions.
 
+use hathi_runtime::builtin::registry::{CLASSES, extension_of};
 use hathi_runtime::ops::ObjectIterator;
 use hathi_runtime::prelude::*;
 
@@ -17,6 +18,14 @@ fn walk(vm: &mut Vm, traversable: &Object, mut visit: impl FnMut(&mut Vm, &Objec
         iterator.next(vm)?;
     }
     Ok(count)
+}
+
+#[php("spl_classes(): array")]
+fn spl_classes() -> Array {
+    let mut names: Vec<_> =
+        CLASSES.iter().filter(|class| extension_of(class.module) == "SPL").map(|class| class.name()).collect();
+    names.sort_by_key(|name| name.to_ascii_lowercase());
+    Array::from_pairs(names.into_iter().map(|name| (name, name)))
 }
 
 #[php("iterator_apply(Traversable $iterator, callable $callback, ?array $args = null): int")]

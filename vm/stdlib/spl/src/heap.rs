@@ -1,6 +1,7 @@
 //! `SplHeap` and `SplPriorityQueue`. Equal elements leave in the same order as on PHP.
 
 use crate::support::{debug_info, load_properties, overridden, reserve_next, saved_properties};
+use hathi_runtime::Charge;
 use hathi_runtime::ops::compare_scalars;
 use hathi_runtime::prelude::*;
 use std::cell::{Cell, RefCell};
@@ -42,6 +43,7 @@ struct Entry {
 #[derive(Clone, Default)]
 struct Heap {
     entries: RefCell<Vec<Entry>>,
+    charge: Charge,
     compare: Option<&'static Function>,
     least_first: bool,
     /// What a priority queue extracts. Zero for a heap.
@@ -119,7 +121,7 @@ impl Heap {
     fn insert(&self, vm: &mut Vm, this: &Object, entry: Entry) -> Res<bool> {
         self.check(vm, true)?;
         let (mut at, capacity) = (self.len(), self.entries.borrow().capacity());
-        reserve_next::<Entry>(vm, at, capacity)?;
+        reserve_next::<Entry>(vm, &self.charge, at, capacity)?;
         self.entries.borrow_mut().push(entry);
         while at > 0 && self.order(vm, this, (at - 1) / 2, at)? < 0 {
             self.entries.borrow_mut().swap((at - 1) / 2, at);

@@ -1,6 +1,7 @@
 //! `SplDoublyLinkedList`, `SplQueue` and `SplStack`, kept in a ring buffer.
 
 use crate::support::{debug_info, load_properties, reserve_next, saved_properties};
+use hathi_runtime::Charge;
 use hathi_runtime::ops::NativeIterator;
 use hathi_runtime::prelude::*;
 use std::cell::{Cell, RefCell};
@@ -54,6 +55,7 @@ struct Position {
 pub struct List {
     pub items: RefCell<VecDeque<Value>>,
     pub flags: Cell<i64>,
+    charge: Charge,
     own: Position,
     /// The positions of the `foreach` loops over it.
     loops: RefCell<Vec<Weak<Position>>>,
@@ -65,7 +67,12 @@ impl NativeState for List {
     }
 
     fn duplicate(&self) -> Option<Box<dyn NativeState>> {
-        let copy = Self { items: self.items.clone(), flags: self.flags.clone(), ..Self::default() };
+        let copy = Self {
+            items: self.items.clone(),
+            flags: self.flags.clone(),
+            charge: self.charge.clone(),
+            ..Self::default()
+        };
         copy.own.cursor.set(copy.cursor_at(0));
         Some(Box::new(copy))
     }
@@ -100,7 +107,7 @@ impl List {
         self.move_cursors(|at| Cursor::At(at + usize::from(at >= index)));
         let (len, capacity) = (items.len(), items.capacity());
         drop(items);
-        reserve_next::<Value>(vm, len, capacity)
+        reserve_next::<Value>(vm, &self.charge, len, capacity)
     }
 
     #[inline(always)]
@@ -394,6 +401,6 @@ fn restore(vm: &mut Vm, this: &Object, data: &Array) -> Res<()> {
         return Err(vm.throw("Exception", "Incomplete or ill-typed serialization data"));
     };
     list(this).flags.set(flags);
-    list(this).items.borrow_mut().extend(items.values().map(Peek::owned));
+    items.values().try_for_each(|item| push(vm, this, &item.owned()))?;
     load_properties(vm, this, properties)
 }

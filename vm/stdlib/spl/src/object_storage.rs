@@ -1,6 +1,7 @@
 //! `SplObjectStorage`, and `MultipleIterator`, which is a storage of iterators.
 
 use crate::support::{debug_info, load_properties, overridden, reserve_next, saved_properties};
+use hathi_runtime::Charge;
 use hathi_runtime::prelude::*;
 use std::cell::{Cell, RefCell};
 
@@ -74,6 +75,7 @@ impl Table {
 #[derive(Clone, Default)]
 struct Storage {
     table: RefCell<Table>,
+    charge: Charge,
     key: Cell<i64>,
     flags: Cell<i64>,
 }
@@ -87,7 +89,8 @@ impl NativeState for Storage {
     }
 
     fn duplicate(&self) -> Option<Box<dyn NativeState>> {
-        Some(Box::new(Self { table: Table { cursor: 0, ..self.table.borrow().clone() }.into(), ..Self::default() }))
+        let table = Table { cursor: 0, ..self.table.borrow().clone() }.into();
+        Some(Box::new(Self { table, charge: self.charge.clone(), ..Self::default() }))
     }
 }
 
@@ -153,7 +156,7 @@ pub fn attach(vm: &mut Vm, this: &Object, object: &Object, info: &Value) -> Res<
         }
         (table.entries.len(), table.entries.capacity())
     };
-    reserve_next::<(Object, Value)>(vm, len, capacity)
+    reserve_next::<(Object, Value, Identity, usize)>(vm, &this.state::<Storage>().charge, len, capacity)
 }
 
 #[php(

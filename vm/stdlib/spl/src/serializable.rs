@@ -103,7 +103,6 @@ fn restore_storage(vm: &mut Vm, this: &Object, text: &[u8]) -> Res<()> {
         // The semicolon that ends the count also begins the first entry.
         reader.position -= 1;
         if count < 0 {
-            reader.position += 1;
             return Ok(None);
         }
         for _ in 0..count {

@@ -1,5 +1,6 @@
 //! What several of the classes need.
 
+use hathi_runtime::Charge;
 use hathi_runtime::ops::unmangle;
 use hathi_runtime::prelude::*;
 
@@ -54,6 +55,7 @@ pub fn overridden(object: &Object, key: &str) -> Option<&'static Function> {
 
 /// Obeys the memory limit before a full buffer of values doubles.
 #[inline(always)]
-pub fn reserve_next<T>(vm: &mut Vm, len: usize, capacity: usize) -> Res<()> {
-    if len < capacity { Ok(()) } else { vm.reserve(2 * capacity * size_of::<T>()) }
+pub fn reserve_next<T>(vm: &mut Vm, charge: &Charge, len: usize, capacity: usize) -> Res<()> {
+    let bytes = capacity * size_of::<T>();
+    if len < capacity { Ok(()) } else { vm.reserve(bytes).map(|()| charge.set(2 * bytes)) }
 }

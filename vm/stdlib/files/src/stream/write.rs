@@ -21,6 +21,7 @@ impl Stream {
     pub(crate) fn write_raw(&self, vm: &mut Vm, bytes: &[u8]) -> Res<Option<usize>> {
         if self.unread() > 0 && self.is_seekable.get() {
             self.discard_buffer();
+            self.at_end.set(false);
             self.source.seek(vm, self.position.get(), SEEK_SET)?;
         }
         let mut total = 0;

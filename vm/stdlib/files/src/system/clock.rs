@@ -5,6 +5,7 @@ use crate::report::fail;
 use hathi_runtime::prelude::*;
 use nix::sys::resource::{UsageWho, getrusage as usage_of};
 use nix::time::ClockId;
+use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, UNIX_EPOCH};
 
 fn now() -> Duration {
@@ -43,6 +44,21 @@ fn gettimeofday(vm: &mut Vm, as_float: bool) -> Res {
         ("dsttime", local("I")?),
     ];
     Ok(Array::from_pairs(fields).into())
+}
+
+#[php("uniqid(string $prefix = \"\", bool $more_entropy = false): string")]
+fn uniqid(vm: &mut Vm, prefix: &[u8], has_more_entropy: bool) -> Str {
+    #[derive(Default)]
+    struct LastMicrosecond(u128);
+
+    let last = &mut vm.persistent::<LastMicrosecond>().0;
+    *last = std::iter::repeat_with(|| now().as_micros()).find(|micros| micros != last).unwrap_or_default();
+    let mut id = format!("{:08x}{:05x}", *last / 1_000_000, *last % 1_000_000);
+    if has_more_entropy {
+        let digits = RandomState::new().hash_one(0) % 1_000_000_000;
+        id += &format!("{}.{:08}", digits / 100_000_000, digits % 100_000_000);
+    }
+    Str::concat(&[hathi_strings::url::split_at_byte(prefix, 0).0, id.as_bytes()])
 }
 
 #[php("getrusage(int $mode = 0): array|false")]

@@ -1,9 +1,13 @@
 //! The environment, and facts about the process and its machine.
 
 use crate::functions::status::status_of;
+use crate::report::{checked, fail};
 use hathi_runtime::prelude::*;
+use hathi_runtime::vm::PathUse;
 use nix::unistd::User;
+use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 
 /// The mask that the script has set. The process's stays as it is.
 #[derive(Default)]
@@ -74,6 +78,19 @@ fn gethostname(vm: &mut Vm) -> Res<OrFalse<Vec<u8>>> {
 #[php("getmypid(): int|false")]
 fn getmypid() -> u32 {
     std::process::id()
+}
+
+/// The `key_t` of System V's `ftok()`, as Linux computes it.
+#[php("ftok(string $filename, string $project_id): int")]
+fn ftok(vm: &mut Vm, path: &[u8], project: &[u8]) -> Res<i64> {
+    crate::report::check_path(vm, 1, path)?;
+    if path.is_empty() {
+        return Err(vm.value_error(1, "must not be empty"));
+    }
+    let &[project] = project else { return fail::<()>(vm, "Project identifier is invalid").map(|()| -1) };
+    let status = vm.granted_path(path, PathUse::Read).and_then(std::fs::metadata);
+    let key = |file: Metadata| (file.ino() & 0xffff | (file.dev() & 0xff) << 16 | u64::from(project) << 24) as i32;
+    Ok(checked(vm, "ftok() failed - ", status)?.map_or(-1, key).into())
 }
 
 #[php("sys_getloadavg(): array|false")]

@@ -109,15 +109,26 @@ fn shell_exec(vm: &mut Vm, line: &[u8]) -> Res<OrFalse<Option<Str>>> {
     run(vm, line, None, |vm, stream| Ok(Some(stream.read_all(vm, None)?).filter(|output| !output.is_empty())))
 }
 
+fn check_length(vm: &mut Vm, what: &str, text: &[u8]) -> Res<()> {
+    // Every system allows this much, which spares short texts the question.
+    let most = (text.len() > 4000).then(|| nix::unistd::sysconf(nix::unistd::SysconfVar::ARG_MAX).ok()?).flatten();
+    match most.filter(|&most| text.len() as i64 > most - 3) {
+        Some(most) => Err(vm.throw("ValueError", format_args!("{what} exceeds the allowed length of {most} bytes"))),
+        None => Ok(()),
+    }
+}
+
 #[php("escapeshellarg(string $arg): string", pure)]
 fn escapeshellarg(vm: &mut Vm, argument: &[u8]) -> Res<Str> {
     check_path(vm, 1, argument)?;
+    check_length(vm, "Argument", argument)?;
     Ok(Str::concat(&[b"'", &argument.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&b"'\\''"[..]), b"'"]))
 }
 
 #[php("escapeshellcmd(string $command): string", pure)]
 fn escapeshellcmd(vm: &mut Vm, line: &[u8]) -> Res<Str> {
     check_path(vm, 1, line)?;
+    check_length(vm, "Command", line)?;
     let (mut out, mut open_quote) = (Str::with_capacity(line.len()), None);
     for (at, &byte) in line.iter().enumerate() {
         match byte {

@@ -54,13 +54,15 @@ impl File {
         self.flags.get() & flags == flags
     }
 
+    fn cannot_read(&self, vm: &mut Vm) -> Unwind {
+        vm.throw("RuntimeException", format_args!("Cannot read from file {}", self.place.path))
+    }
+
     /// Forgets the current line, and tells whether another follows. If none does and one `is_required`, it throws.
     fn move_on(&self, vm: &mut Vm, is_required: bool) -> Res<bool> {
         self.current.take();
         match self.stream.is_at_end(vm)? {
-            true if is_required => {
-                Err(vm.throw("RuntimeException", format_args!("Cannot read from file {}", self.place.path)))
-            }
+            true if is_required => Err(self.cannot_read(vm)),
             is_at_end => vm.poll().map(|()| !is_at_end),
         }
     }
@@ -174,7 +176,7 @@ pub fn open(
     stream.is_held.set(true);
     let place = match this.class().is_a_builtin("spltempfileobject") {
         true => Place { path: path.clone(), folder_length: 0 },
-        false => Place::of(path),
+        false => Place::of(stream.uri.as_ref().filter(|_| uses_include_path).unwrap_or(path)),
     };
     state(this).subject.replace(Subject::File(Rc::new(File {
         place,
@@ -348,7 +350,7 @@ fn current(vm: &mut Vm, this: &Object) -> Res<OrFalse<Value>> {
         file.read_item(vm, this)?;
     }
     let current = file.current.borrow().clone();
-    Ok(OrFalse(current.map(|(line, fields)| fields.map_or(line.into(), Value::from))))
+    Ok(OrFalse(current.map(|(line, fields)| fields.filter(|_| file.has(READ_CSV)).map_or(line.into(), Value::from))))
 }
 
 #[php("SplFileObject::key(): int", tentative)]
@@ -412,6 +414,8 @@ fn seek(vm: &mut Vm, this: &Object, target: i64) -> Res<()> {
 #[php("SplFileObject::__toString(): string")]
 fn to_string(vm: &mut Vm, this: &Object) -> Res<Option<Str>> {
     let file = file(vm, this)?;
-    let line = file.current.borrow().as_ref().map(|current| current.0.clone());
-    if line.is_some() { Ok(line) } else { file.read(vm, true, None, false) }
+    if file.current.borrow().is_none() && !file.read_item(vm, this)? {
+        return Err(file.cannot_read(vm));
+    }
+    Ok(file.current.borrow().as_ref().map(|current| current.0.clone()))
 }
