@@ -96,6 +96,8 @@ pub struct SavedFrame {
     pub offset: u32,
     /// What differs from the frame's memory. Unless it was taken over, a register that is not listed is `Undef`.
     pub registers: Arc<[SavedRegister]>,
+    /// Which of the first 64 registers own what their memory holds.
+    pub owned: u64,
     /// The frame that it is inlined into, which stands at a `Call`.
     pub caller: Option<Arc<SavedFrame>>,
 }

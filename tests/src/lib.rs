@@ -1,1 +1,33 @@
-//! End-to-end tests of Hathi.
+//! What the end-to-end tests and the stress run share.
+
+use hathi::{Engine, JitMode, Script};
+use std::path::{Path, PathBuf};
+
+/// The stack of a thread that runs PHP, which is what a process's main thread usually has.
+pub const STACK_BYTES: usize = 8 << 20;
+
+/// An engine that runs scripts as the command line does.
+pub fn engine(mode: JitMode) -> Engine {
+    Engine::builder().trusted().jit(mode).build().expect("nothing is declared")
+}
+
+/// What a script prints in a fresh request on the calling thread.
+pub fn output_of(engine: &Engine, script: &Script) -> String {
+    let mut output = Vec::new();
+    // A script that fails has printed why.
+    _ = engine.vm().request().output(&mut output).log(std::io::sink()).run(script);
+    String::from_utf8_lossy(&output).into_owned()
+}
+
+/// The PHP programs in the folders of `php`. Each has what it must print beside it, in a `.out` file.
+pub fn programs() -> Vec<PathBuf> {
+    let entries = |folder: &Path| {
+        let entries = std::fs::read_dir(folder).expect("the folder is checked in");
+        entries.map(|entry| entry.expect("the folder is readable").path()).collect::<Vec<_>>()
+    };
+    let areas = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("php"));
+    let mut programs: Vec<_> = areas.iter().flat_map(|area| entries(area)).collect();
+    programs.retain(|path| path.extension().is_some_and(|extension| extension == "php"));
+    programs.sort();
+    programs
+}

@@ -53,11 +53,18 @@ impl Builder {
             let frame = &self.frames[depth];
             let (function, label) = (frame.function, frame.label);
             let offset = if frame.is_real { 0 } else { frame.address.offset as u32 };
+            let is_owned = |reg: &u32| {
+                let value = self.state.regs[frame.base + *reg as usize];
+                value.is_none_or(|value| value.is_stored && value.owner == Owner::Itself)
+            };
+            let owned = (0..function.code.registers.min(u64::BITS)).filter(is_owned).map(|reg| 1 << reg).sum();
             let outer = caller.as_ref().map_or(0, |caller| Arc::as_ptr(caller) as usize);
-            let key = (std::ptr::from_ref(function) as usize, label, registers.as_ptr() as usize, outer);
+            let key = (std::ptr::from_ref(function) as usize, label, registers.as_ptr() as usize, owned, outer);
             let saved = self.saved_frames.entry(key);
             caller = Some(
-                saved.or_insert_with(|| Arc::new(SavedFrame { function, label, offset, registers, caller })).clone(),
+                saved
+                    .or_insert_with(|| Arc::new(SavedFrame { function, label, offset, registers, owned, caller }))
+                    .clone(),
             );
         }
         caller.expect("there is a frame")

@@ -69,14 +69,9 @@ impl Builder {
                 })
             }
             (b"min" | b"max", &[a, b]) if all_are(TypeMask::FLOAT) => {
-                let are_ordered = self.compare_floats(FloatCC::Ordered, a.bits, b.bits);
-                let is_better = self.compare_floats(
-                    if name == b"min" { FloatCC::LessThan } else { FloatCC::GreaterThan },
-                    b.bits,
-                    a.bits,
-                );
-                let best = self.select(is_better, b.bits, a.bits);
-                return Some(self.guard(are_ordered, ExitReason::Range).map(|()| self.number(best)));
+                let code = if name == b"min" { FloatCC::LessThan } else { FloatCC::GreaterThanOrEqual };
+                let keeps_first = self.compare_floats(code, a.bits, b.bits);
+                self.select(keeps_first, a.bits, b.bits)
             }
             (b"array_key_exists", &[key, array]) if self.is(key, TEXT) && self.is(array, TypeMask::ARRAY) => {
                 return Some(self.look_up(array.bits, key, Owner::Lasting).map(|found| {

@@ -120,8 +120,8 @@ pub struct Builder {
     /// The shapes that each loop settled on, by [`Self::position`].
     pub loop_shapes: HashMap<Vec<(usize, Label)>, merge::Shapes>,
     pub saved_registers: HashSet<Arc<[SavedRegister]>>,
-    /// By function, label, registers and caller.
-    pub saved_frames: HashMap<(usize, Label, usize, usize), Arc<SavedFrame>>,
+    /// By function, label, registers, owners and caller.
+    pub saved_frames: HashMap<(usize, Label, usize, u64, usize), Arc<SavedFrame>>,
 }
 
 impl Builder {

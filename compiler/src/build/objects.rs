@@ -171,7 +171,7 @@ impl Builder {
                 if property.is_readonly() {
                     self.expect_or(old, TypeMask::UNDEF, ExitReason::Effect)?;
                 }
-                self.expect_without(object, ObjectFlags::LAZY)?;
+                self.expect_without(object, ObjectFlags::LAZY | ObjectFlags::CLONING)?;
                 // A property that was unset goes through `__set`.
                 let payload =
                     self.load(Memory::Property, Width::Word, slot_address(object, slot_of(property).unwrap_or(0)));

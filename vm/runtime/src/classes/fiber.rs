@@ -103,19 +103,11 @@ impl Drop for Fiber {
     }
 }
 
-/// Shows the registers of suspended frames, unless native code is among them: that keeps values elsewhere.
+/// Shows the registers of suspended frames.
 fn trace_frames(innermost: *mut Frame, tracer: &mut Tracer) {
-    // SAFETY: the links of a suspended fiber are live, and end at its bottom frame.
-    let links = std::iter::successors(unsafe { innermost.as_mut() }.map(std::ptr::from_mut), |&link| unsafe {
-        (*link).prev.as_mut().map(std::ptr::from_mut)
-    });
-    // SAFETY: as above.
-    if links.clone().any(|link| unsafe { (*link).pc } as usize & 1 != 0) {
-        return;
-    }
     let mut callee_is_builtin = true;
-    // SAFETY: none of them is an activation record.
-    for frame in links.map(|link| unsafe { FrameRef::new(link) }) {
+    // SAFETY: the links of a suspended fiber are live, and end at its bottom frame.
+    for (frame, owns) in unsafe { crate::jit::frames_with_owners(innermost) } {
         let has_lent_arguments = std::mem::replace(&mut callee_is_builtin, frame.is_builtin());
         let is_generator = frame.head().flags.contains(FrameFlags::GENERATOR);
         if frame.is_builtin() || is_generator && !generator::running(frame).is_running() {
@@ -126,7 +118,7 @@ fn trace_frames(innermost: *mut Frame, tracer: &mut Tracer) {
             Op::Call { call, .. } if !has_lent_arguments => call.plus(CALL_HEAD).0,
             _ => frame.function().code.registers,
         };
-        (first.0..end).for_each(|reg| tracer.value(frame.reg(Reg(reg))));
+        (first.0..end).map(Reg).filter(|&reg| owns(reg)).for_each(|reg| tracer.value(frame.reg(reg)));
     }
 }
 

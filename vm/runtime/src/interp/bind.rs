@@ -126,6 +126,19 @@ impl Vm {
         Ok(class)
     }
 
+    /// The class of an op's reference, if finding it takes no look-up.
+    #[inline(always)]
+    pub(super) fn known_class(&self, instr: &Instr, frame: FrameRef, class: ClassRef) -> Option<&'static Class> {
+        match class {
+            // SAFETY: the op's first slot holds zero or the class.
+            ClassRef::Named(_) => unsafe { (self.cached(instr.cache).key as *const Class).as_ref() },
+            ClassRef::SelfClass => frame.function().scope,
+            ClassRef::Parent => frame.function().scope?.parent,
+            ClassRef::Static => frame.this().class(),
+            ClassRef::Dynamic(_) | ClassRef::Anonymous(_) => None,
+        }
+    }
+
     /// Leaves a dynamic class's operand in place.
     #[inline]
     pub(super) fn resolve_class(

@@ -45,9 +45,10 @@ fn receive(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     profile::note_entry(frame);
     if receive::needs_no_checks(frame) {
         receive::copy_captures(frame);
-        return polled(vm, instr, Next::after(instr, frame));
+    } else if vm.receive(frame).is_err() {
+        return unwind(vm, frame);
     }
-    generic(vm, instr, frame)
+    polled(vm, instr, Next::after(instr, frame))
 }
 
 /// Goes on to `next` after an op that may have queued a destructor.
@@ -110,7 +111,7 @@ fn outgoing(vm: &mut Vm, frame: FrameRef, operand: Operand, how: &str) -> Res {
     Ok(value.make_ref().into())
 }
 
-fn give_back(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+pub(super) fn give_back(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     frame.stand_at(instr);
     let Op::Return { value } = *instr.op else { unreachable!("the handler belongs to this op") };
     match outgoing(vm, frame, value, "returned") {

@@ -136,7 +136,7 @@ fn note_after(vm: &Vm, instr: &Instr, frame: FrameRef, site: &Site) -> bool {
     match (instr.op, result) {
         (Op::New { call, .. }, _) => frame.reg(call.plus(1)).class().is_some_and(|class| probe.note_class(class)),
         (Op::InitStaticMethod { class, .. } | Op::ClassConstant { class, .. }, _) => {
-            known_class(vm, instr, frame, *class).is_some_and(|class| probe.note_class(class))
+            vm.known_class(instr, frame, *class).is_some_and(|class| probe.note_class(class))
         }
         (Op::Constant { .. }, Some(value)) if vm.kept(instr.cache).is_some() => {
             let bits = value.raw().bits as usize;
@@ -154,21 +154,9 @@ fn note_after(vm: &Vm, instr: &Instr, frame: FrameRef, site: &Site) -> bool {
     }
 }
 
-/// The class of a reference, if finding it takes no look-up.
-fn known_class(vm: &Vm, instr: &Instr, frame: FrameRef, class: ClassRef) -> Option<&'static Class> {
-    match class {
-        // SAFETY: the op's first slot holds zero or the class.
-        ClassRef::Named(_) => unsafe { (vm.cached(instr.cache).key as *const Class).as_ref() },
-        ClassRef::SelfClass => frame.function().scope,
-        ClassRef::Parent => frame.function().scope?.parent,
-        ClassRef::Static => frame.this().class(),
-        ClassRef::Dynamic(_) | ClassRef::Anonymous(_) => None,
-    }
-}
-
 fn note_path(vm: &Vm, instr: &Instr, frame: FrameRef, place: &Place, site: &Site) -> bool {
     let mut is_new = match place.base {
-        Base::Static(class, _) => known_class(vm, instr, frame, class).is_some_and(|c| site.result().note_class(c)),
+        Base::Static(class, _) => vm.known_class(instr, frame, class).is_some_and(|c| site.result().note_class(c)),
         _ => false,
     };
     walk(vm, instr, frame, place, |index, value, position| {

@@ -65,6 +65,32 @@ pub(crate) unsafe fn fill_frames(activation: *mut Frame) -> FrameRef {
     unsafe { fill(record, &(*(((*record).snapshot - 1) as *const Snapshot)).frame) }
 }
 
+/// The frames of a chain, innermost first, each with a test for the registers that are known to own what their memory
+/// holds. Native code keeps the others elsewhere.
+///
+/// # Safety
+/// `link` is null or starts a live chain.
+pub(crate) unsafe fn frames_with_owners(
+    mut link: *mut Frame,
+) -> impl Iterator<Item = (FrameRef, impl Fn(Reg) -> bool)> {
+    let mut native: Option<&SavedFrame> = None;
+    std::iter::from_fn(move || {
+        // SAFETY: each link is a frame or the record of native code that is calling out.
+        let frame = unsafe {
+            if link.as_ref()?.pc as usize & 1 == 1 {
+                native = Some(&(*((*link).pc.byte_sub(1).cast::<Snapshot>())).frame);
+                link = fill_frames(link).as_ptr();
+            }
+            FrameRef::new(link)
+        };
+        let owned = native.map(|saved| saved.owned);
+        (link, native) = (frame.head().prev, native.and_then(|saved| saved.caller.as_deref()));
+        // A generator's frame owns its callee and `$this`, which native code never touches.
+        let owns = move |reg: Reg| owned.is_none_or(|owned| reg <= Reg::THIS || owned.unbounded_shr(reg.0) & 1 == 1);
+        Some((frame, owns))
+    })
+}
+
 unsafe fn fill(record: *mut Activation, saved: &SavedFrame) -> FrameRef {
     // SAFETY: the snapshot describes the memory behind this record.
     unsafe {

@@ -90,7 +90,7 @@ unsafe extern "C" fn execute(state: *mut VmState, record: *mut Activation) -> i6
     // SAFETY: native code has stored the op's operands and named a snapshot.
     unsafe {
         let frame = exit::fill_frames(record.cast());
-        Vm::at_boundary(state, frame.as_ptr(), |vm| {
+        Vm::at_boundary(state, record.cast(), |vm| {
             match interp::execute(vm, frame.instr(), frame).and_then(|flow| vm.poll().map(|()| flow)) {
                 Ok(Flow::Next) => frame.label() as i64 + 1,
                 Ok(Flow::Jump(label)) => label.into(),

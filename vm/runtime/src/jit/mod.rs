@@ -7,7 +7,7 @@ mod names;
 mod strings;
 mod tiering;
 
-pub(crate) use exit::fill_frames;
+pub(crate) use exit::{fill_frames, frames_with_owners};
 pub(crate) use names::bind_quietly;
 pub(crate) use tiering::count_heat;
 

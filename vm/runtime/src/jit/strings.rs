@@ -3,37 +3,18 @@
 
 use super::helpers::borrowed;
 use crate::interp::{Flow, switch};
-use crate::{Str, Tag, Value, Vm};
+use crate::ops::{printed_length, push_part};
+use crate::{Peek, Str, Tag, Value, Vm};
 use hathi_shared::abi::VmState;
 use hathi_shared::layout::StrHeader;
 use hathi_shared::{Instr, Op, RawValue};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
-/// The longest that an integer prints.
-const INT_DIGITS: usize = 20;
-
 #[inline(always)]
 unsafe fn lent(text: *mut StrHeader) -> ManuallyDrop<Str> {
     // SAFETY: a string is a pointer to its header, and native code holds a count.
     ManuallyDrop::new(unsafe { std::mem::transmute::<*mut StrHeader, Str>(text) })
-}
-
-#[inline(always)]
-fn printed_length(part: &Value) -> usize {
-    match (part.as_str(), part.as_int()) {
-        (Some(text), _) => text.len(),
-        (_, Some(0..10_000)) => 4,
-        _ => INT_DIGITS,
-    }
-}
-
-#[inline(always)]
-fn push(text: &mut Str, part: &Value) {
-    match part.as_str() {
-        Some(part) => text.push(part),
-        None => text.push_int(part.raw().bits as i64),
-    }
 }
 
 pub(super) unsafe extern "C" fn concat(
@@ -44,19 +25,10 @@ pub(super) unsafe extern "C" fn concat(
 ) -> *mut StrHeader {
     // SAFETY: there are that many parts, and at least two.
     unsafe {
-        let parts = std::slice::from_raw_parts(parts.cast::<Value>(), count);
-        let length = parts.iter().map(printed_length).sum();
-        if !Vm::of(state).has_room_for(length) {
-            return null_mut();
-        }
-        let first = owns_first.then(|| Value::from_raw(parts[0].raw()).into_str()).flatten();
-        let (mut text, _first, rest) = match first {
-            Some(first) if first.is_unique() && parts[1..].iter().all(|part| part.raw() != parts[0].raw()) => {
-                (first, None, &parts[1..])
-            }
-            first => (Str::with_capacity(length), first, parts),
-        };
-        rest.iter().for_each(|part| push(&mut text, part));
+        let parts = std::slice::from_raw_parts(parts.cast::<Peek>(), count);
+        let mut first = ManuallyDrop::new(if owns_first { Value::from_raw(parts[0].raw()) } else { Value::NULL });
+        let Some(text) = Vm::of(state).join(parts, Some(&mut first)) else { return null_mut() };
+        ManuallyDrop::drop(&mut first);
         ManuallyDrop::new(text).address() as *mut StrHeader
     }
 }
@@ -75,7 +47,7 @@ pub(super) unsafe extern "C" fn append(
         }
         // A string that is appended to itself must outlive its own growth.
         let _itself = (bits == text.address() as u64).then(|| part.owned());
-        push(&mut text, &part);
+        push_part(&mut text, &part);
         text.address() as *mut StrHeader
     }
 }

@@ -118,12 +118,21 @@ fn extreme_element(vm: &mut Vm, value: &Value, sign: i32) -> Res {
     Ok(best)
 }
 
+/// Of two values that are equal or unordered, PHP gives the second.
 #[php("min(mixed $value, mixed ...$values): mixed", pure)]
 fn min(vm: &mut Vm, first: &Value, rest: Arguments) -> Res {
-    extreme(vm, first, rest, -1)
+    match rest {
+        [second] => Ok(if vm.binary(BinaryOp::Less, first, second)?.is_truthy() { first } else { second }.clone()),
+        _ => extreme(vm, first, rest, -1),
+    }
 }
 
 #[php("max(mixed $value, mixed ...$values): mixed", pure)]
 fn max(vm: &mut Vm, first: &Value, rest: Arguments) -> Res {
-    extreme(vm, first, rest, 1)
+    let [second] = rest else { return extreme(vm, first, rest, 1) };
+    let keeps_first = match number_op(BinaryOp::LessOrEqual, second, first) {
+        Some(is_at_least) => is_at_least.is_truthy(),
+        None => vm.compare(first, second)? >= 0,
+    };
+    Ok(if keeps_first { first } else { second }.clone())
 }

@@ -1,0 +1,43 @@
+//! Joining strings and integers, which takes no conversion that could raise anything.
+
+use crate::{Peek, Str, Value, Vm};
+
+/// The longest that an integer prints.
+const INT_DIGITS: usize = 20;
+
+/// At least the length of a string or an integer as text.
+#[inline(always)]
+pub(crate) fn printed_length(part: &Value) -> usize {
+    match (part.as_str(), part.as_int()) {
+        (Some(text), _) => text.len(),
+        (_, Some(0..10_000)) => 4,
+        _ => INT_DIGITS,
+    }
+}
+
+#[inline(always)]
+pub(crate) fn push_part(text: &mut Str, part: &Value) {
+    match part.as_str() {
+        Some(part) => text.push(part),
+        None => text.push_int(part.raw().bits as i64),
+    }
+}
+
+impl Vm {
+    /// `None` if the result may not fit in memory. `first` owns the first part; the result takes that string's place if
+    /// nothing shares it.
+    #[inline(always)]
+    pub(crate) fn join(&self, parts: &[Peek], first: Option<&mut Value>) -> Option<Str> {
+        let length =
+            Some(parts.iter().map(|part| printed_length(part)).sum()).filter(|&bytes| self.has_room_for(bytes))?;
+        let is_reusable = |first: &&mut Value| {
+            first.as_str().is_some_and(Str::is_unique) && parts[1..].iter().all(|part| part.raw() != first.raw())
+        };
+        let (mut text, rest) = match first.filter(is_reusable).and_then(|first| first.take().into_str()) {
+            Some(first) => (first, &parts[1..]),
+            None => (Str::with_capacity(length), parts),
+        };
+        rest.iter().for_each(|part| push_part(&mut text, part));
+        Some(text)
+    }
+}
