@@ -146,11 +146,11 @@ impl Moment {
     }
 
     /// Like [`Self::showing`], with the calendar and the clock shifted first.
-    pub fn shifted_from(self, civil: Civil, shift: &Shift) -> Self {
+    pub fn shifted_from(self, civil: Civil, shift: &Shift, was_dst: Option<bool>) -> Self {
         let seconds = seconds_of(civil.clock);
         let day = shift.move_date(civil.date, seconds.div_euclid(DAY));
         let local = Self { time: day.wrapping_mul(DAY).wrapping_add(seconds.rem_euclid(DAY)), ..self }.after(shift);
-        Self { time: self.zone.resolve(local.time, Some(self.is_dst())), ..local }
+        Self { time: self.zone.resolve(local.time, was_dst), ..local }
     }
 
     fn after(self, shift: &Shift) -> Self {
@@ -161,7 +161,7 @@ impl Moment {
     }
 
     pub fn shifted(self, shift: &Shift) -> Self {
-        self.shifted_from(self.civil(), shift)
+        self.shifted_from(self.civil(), shift, Some(self.is_dst()))
     }
 
     /// Days move the calendar, and hours pass whatever the clocks do.

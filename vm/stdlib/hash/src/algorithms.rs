@@ -2,6 +2,8 @@
 
 use crate::checksums::*;
 use crate::haval::Haval;
+use crate::sha::*;
+use crate::snefru::Snefru;
 use digest::Digest;
 use hathi_runtime::prelude::*;
 
@@ -10,6 +12,16 @@ pub trait Hasher: Duplicate {
     fn update(&mut self, bytes: &[u8]);
 
     fn finish(&self) -> Vec<u8>;
+
+    /// Its state as PHP serializes it, if that is supported.
+    fn save(&self) -> Option<Array> {
+        None
+    }
+
+    /// An error is PHP's code for what is wrong with the state.
+    fn load(&mut self, _saved: &Array) -> Result<(), i64> {
+        Err(-1)
+    }
 }
 
 pub trait Duplicate {
@@ -64,13 +76,13 @@ pub static ALGORITHMS: &[Algorithm] = &[
     digest::<md2::Md2, 16>("md2", 16),
     digest::<md4::Md4, 16>("md4", 64),
     digest::<md5::Md5, 16>("md5", 64),
-    digest::<sha1::Sha1, 20>("sha1", 64),
-    digest::<sha2::Sha224, 28>("sha224", 64),
-    digest::<sha2::Sha256, 32>("sha256", 64),
-    digest::<sha2::Sha384, 48>("sha384", 128),
-    digest::<sha2::Sha512_224, 28>("sha512/224", 128),
-    digest::<sha2::Sha512_256, 32>("sha512/256", 128),
-    digest::<sha2::Sha512, 64>("sha512", 128),
+    Algorithm { name: "sha1", block_size: 64, start: |_| Sha1::start(SHA1, 20) },
+    Algorithm { name: "sha224", block_size: 64, start: |_| Sha256::start(SHA224, 28) },
+    Algorithm { name: "sha256", block_size: 64, start: |_| Sha256::start(SHA256, 32) },
+    Algorithm { name: "sha384", block_size: 128, start: |_| Sha512::start(SHA384, 48) },
+    Algorithm { name: "sha512/224", block_size: 128, start: |_| Sha512::start(SHA512_224, 28) },
+    Algorithm { name: "sha512/256", block_size: 128, start: |_| Sha512::start(SHA512_256, 32) },
+    Algorithm { name: "sha512", block_size: 128, start: |_| Sha512::start(SHA512, 64) },
     digest::<sha3::Sha3_224, 28>("sha3-224", 144),
     digest::<sha3::Sha3_256, 32>("sha3-256", 136),
     digest::<sha3::Sha3_384, 48>("sha3-384", 104),
@@ -86,6 +98,8 @@ pub static ALGORITHMS: &[Algorithm] = &[
     tiger::<16, 4>("tiger128,4"),
     tiger::<20, 4>("tiger160,4"),
     tiger::<24, 4>("tiger192,4"),
+    Algorithm { name: "snefru", block_size: 32, start: |_| Box::new(Snefru::default()) },
+    Algorithm { name: "snefru256", block_size: 32, start: |_| Box::new(Snefru::default()) },
     digest::<gost94::Gost94Test, 32>("gost", 32),
     digest::<gost94::Gost94CryptoPro, 32>("gost-crypto", 32),
     checksum("adler32", |_| Box::new(adler2::Adler32::new())),

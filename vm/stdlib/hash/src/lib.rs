@@ -6,6 +6,8 @@ mod context;
 mod files;
 mod haval;
 mod keyed;
+mod sha;
+mod snefru;
 mod standard;
 mod tiger;
 

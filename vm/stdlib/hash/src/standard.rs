@@ -50,8 +50,7 @@ fn try_crypt(password: &[u8], setting: &[u8]) -> Option<String> {
     if let Some(rounds) = setting.get(2..).and_then(|rest| rest.strip_prefix("$rounds=")?.split_once('$')) {
         rounds.0.parse().ok().filter(|rounds: &u32| (1000..=999_999_999).contains(rounds))?;
     }
-    // What follows the eighth character of an MD5 salt is ignored.
-    let setting = if setting.starts_with("$1$") { &setting[..setting.len().min(11)] } else { setting };
+
     pwhash::unix::crypt(password, setting).ok()
 }
 

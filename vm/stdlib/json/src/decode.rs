@@ -171,7 +171,6 @@ impl Decoder<'_> {
         }
         self.rest = &text[end..];
         match (&text[..end], number::parse(&text[..end])) {
-            (b"-0", _) => Ok((-0.0).into()),
             (big, Some(Number::Float(_))) if end == whole && self.flags & JSON_BIGINT_AS_STRING != 0 => Ok(big.into()),
             (_, number) => number.map(Value::from).ok_or(SYNTAX),
         }

@@ -103,6 +103,7 @@ static ENCODINGS: &[Enc] = &[
     &plain("KOI8-U", "KOI8U", Codec::Table(&KOI8_U)),
     &plain("ArmSCII-8", "ArmSCII8 ARMSCII-8 ARMSCII8", Codec::Table(&ARMSCII_8)),
     &plain("CP850", "CP-850 IBM850 IBM-850", Codec::Table(&CP850)),
+    &plain("ISO-2022-JP-2004", "", Codec::Shifted(Dialect::Jis2004)),
     &entry("CP50220", "ISO-2022-JP", "cp50220raw cp50220-raw JIS-ms", Codec::Shifted(Dialect::Cp50220)),
     &entry("CP50221", "ISO-2022-JP", "", Codec::Shifted(Dialect::Cp50221)),
     &entry("CP50222", "ISO-2022-JP", "", Codec::Shifted(Dialect::Cp50222)),

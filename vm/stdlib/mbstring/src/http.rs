@@ -98,13 +98,11 @@ struct Handler {
 }
 
 /// The type that the script has given its response, without parameters.
-fn declared_type(vm: &mut Vm) -> Res<Option<Str>> {
-    let headers = vm.call_function("headers_list", [])?;
-    let content_type = |header: Peek| {
-        let (name, value) = split_at_byte(header.as_str()?, b':');
+fn declared_type(vm: &mut Vm) -> Option<Str> {
+    hathi_web::response_headers(vm).iter().find_map(|header| {
+        let (name, value) = split_at_byte(header, b':');
         name.eq_ignore_ascii_case(b"content-type").then_some(Str::new(split_at_byte(value?, b';').0.trim_ascii()))
-    };
-    Ok(headers.as_array().and_then(|headers| headers.values().find_map(content_type)))
+    })
 }
 
 #[php("mb_output_handler(string $string, int $status): string")]
@@ -113,7 +111,7 @@ fn mb_output_handler(vm: &mut Vm, text: &Str, status: i64) -> Res<Str> {
     let Some(to) = output(vm) else { return Ok(text.clone()) };
     if status & START != 0 {
         let pattern = vm.ini("mbstring.http_output_conv_mimetypes").unwrap_or_default();
-        let mime_type = match declared_type(vm)? {
+        let mime_type = match declared_type(vm) {
             Some(declared) => crate::regex::is_found_in(pattern.trim_ascii(), &declared).then_some(declared),
             None => vm.ini("default_mimetype"),
         };

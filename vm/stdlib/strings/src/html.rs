@@ -254,7 +254,7 @@ pub fn html_entity_decode(vm: &mut Vm, text: &Str, flags: i64, charset: Option<&
 )]
 fn get_html_translation_table(vm: &mut Vm, call: &Call, kind: i64, flags: i64, charset: &[u8]) -> Res<Array> {
     let charset = Charset::choose(vm, Some(charset).filter(|_| call.arguments.len() > 2))?;
-    let rules = Rules { flags, charset, has_all_names: kind == HTML_ENTITIES && !charset.is_east_asian() };
+    let rules = Rules { flags, charset, has_all_names: kind != HTML_SPECIALCHARS && !charset.is_east_asian() };
     let special = "\"&'<>".chars().filter_map(|character| Some(((character, None), rules.special_name(character)?)));
     let named = rules.encoding_table().into_iter().flat_map(|table| &table.names).map(|(&key, &name)| (key, name));
     let mut entries: Vec<_> = special.chain(named.filter(|&((first, _), _)| !rules.leaves_quote(first))).collect();

@@ -144,6 +144,11 @@ fn header_remove(vm: &mut Vm, name: Option<&[u8]>) -> Res<()> {
 }
 
 /// The command line keeps no list.
+/// The headers that the script has set, also on the command line.
+pub fn response_headers(vm: &mut Vm) -> Vec<Str> {
+    vm.local::<Response>().lines.to_vec()
+}
+
 #[php("headers_list(): array")]
 fn headers_list(vm: &mut Vm) -> Array {
     let is_web = vm.local::<crate::globals::Incoming>().0.is_some();

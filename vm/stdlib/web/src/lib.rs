@@ -8,6 +8,7 @@ mod info;
 mod multipart;
 
 pub use globals::Globals;
+pub use headers::response_headers;
 pub use headers::{OnHead, start_response};
 
 hathi_runtime::php_extension!("standard");

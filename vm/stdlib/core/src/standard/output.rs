@@ -129,3 +129,7 @@ fn ob_implicit_flush(vm: &mut Vm, enable: bool) {
 fn flush(vm: &mut Vm) {
     vm.output.flush();
 }
+
+php_ini!(fixed "output_handler" = None, |vm, handler| {
+    Ok(handler.is_empty() || vm.call_function("ob_start", [handler.into()])?.is_truthy())
+});

@@ -91,7 +91,7 @@ fn set_time(vm: &mut Vm, call: &Call) -> Res<Object> {
     let [hour, minute, second, microsecond] = integers(call);
     change(vm, call, |_, moment, _| {
         let civil = Civil { clock: [hour, minute, second], ..moment.civil() };
-        Ok(Moment { microsecond, ..moment }.shifted_from(civil, &Shift::default()))
+        Ok(Moment { microsecond, ..moment }.shifted_from(civil, &Shift::default(), Some(moment.is_dst())))
     })
 }
 

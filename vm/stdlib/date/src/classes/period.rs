@@ -55,7 +55,7 @@ fn fill_slots(_: &mut Vm, object: &Object) -> Res<()> {
 }
 
 fn read(vm: &mut Vm, object: &Object, name: &Str) -> Res<Option<Value>> {
-    index_of(name).map(|index| Period::of(vm, object)?.field(vm, index)).transpose()
+    index_of(name).and_then(|index| Some(Period::peek(object)?.field(vm, index))).transpose()
 }
 
 fn list(vm: &mut Vm, object: &Object, _: Purpose) -> Res<Option<Array>> {
@@ -125,16 +125,16 @@ impl State for Period {
         Ok(Array::from_pairs(Self::NAMES.iter().copied().zip(fields)))
     }
 
-    fn restore(vm: &mut Vm, data: &Array) -> Res<Option<Self>> {
-        let (field, plain_class) = (|index: usize| data.get(Self::NAMES[index]), vm.builtin_class("DateTime"));
+    fn restore(_: &mut Vm, data: &Array) -> Res<Option<Self>> {
+        let field = |index: usize| data.get(Self::NAMES[index]);
         let date = |index| {
             field(index)
                 .and_then(|date| if date.is_null() { Some(None) } else { Moment::peek(as_date(&date)?).map(Some) })
         };
         let read = || {
             Some(Self {
-                class: field(0)?.as_object().map_or(plain_class, Object::class),
-                dates: [date(0)?, date(1)?, date(2)?],
+                class: field(0)?.as_object()?.class(),
+                dates: [Some(date(0)??), date(1)?, date(2)?],
                 interval: Span::peek(field(3)?.as_object()?)?.interval,
                 recurrences: field(4)?.as_int().filter(|count| (0..=i32::MAX.into()).contains(count))?,
                 includes_start: field(5)?.as_bool()?,
@@ -249,9 +249,6 @@ impl Dates {
 impl NativeIterator for Dates {
     fn rewind(&self, vm: &mut Vm) -> Res<()> {
         let period = Period::of(vm, &self.period)?;
-        if period.dates[0].is_none() {
-            return Err(vm.throw("DateObjectError", "DatePeriod has not been initialized correctly"));
-        }
         let skips_start = !period.includes_start;
         self.index.set(0);
         self.move_to(period, 0, skips_start);

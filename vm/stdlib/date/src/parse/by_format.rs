@@ -3,7 +3,8 @@
 use super::cursor::{Cursor, Unit};
 use super::{Parsed, Problem, full_year};
 use crate::calendar::{date_of, day_number};
-use crate::moment::WeekdayRule;
+use crate::moment::{Moment, WeekdayRule};
+use crate::zone::Zone;
 
 const TOO_LATE: &str = "Hour cannot be higher than 12";
 
@@ -40,8 +41,8 @@ impl Parsed {
             b'd' | b'j' => self.date[2] = Some(text.number(2).ok_or("A two digit day could not be found")?),
             b'S' => text.skip_day_suffix(),
             b'z' => {
-                let year = self.date[0].ok_or("A 'day of year' can only come after a year has been found")?;
                 let day = text.number(3).ok_or("A three digit day-of-year could not be found")?;
+                let year = self.date[0].ok_or("A 'day of year' can only come after a year has been found")?;
                 self.date = date_of(day_number(year, 1, day + 1)).map(Some);
             }
             b'm' | b'n' => self.date[1] = Some(text.number(2).ok_or("A two digit month could not be found")?),
@@ -58,9 +59,12 @@ impl Parsed {
                 }
             }
             b'a' | b'A' => {
-                let hour = self.clock[0].ok_or("Meridian can only come after an hour has been found")?;
-                let hour = Some(hour).filter(|&hour| hour <= 12).ok_or(TOO_LATE)?;
-                self.clock[0] = Some(text.meridian(hour).ok_or("A meridian could not be found")?);
+                let hour = text.meridian(self.clock[0].unwrap_or(0)).ok_or("A meridian could not be found")?;
+                if self.clock[0].ok_or("Meridian can only come after an hour has been found")? <= 12 {
+                    self.clock[0] = Some(hour);
+                } else if !self.errors.iter().any(|error| error.message == TOO_LATE) {
+                    return Err(TOO_LATE);
+                }
             }
             b'i' => self.clock[1] = Some(exactly(text, 2).ok_or("A two digit minute could not be found")?),
             b's' => self.clock[2] = Some(exactly(text, 2).ok_or("A two digit second could not be found")?),
@@ -69,8 +73,10 @@ impl Parsed {
             b'u' | b'v' => self.microsecond = Some(text.fraction(if letter == b'u' { 6 } else { 3 })),
             b' ' => text.skip_spaces(),
             b'U' => {
-                self.clock = [Some(0); 3];
-                self.set_timestamp(text.signed_number(24).ok_or("Number out of range")?, 0);
+                let (time, zone) = (text.signed_number(24).ok_or("Number out of range")?, Zone::Offset(0));
+                let civil = Moment::at(Some(time), zone).civil();
+                (self.date, self.clock, self.zone, self.has_zone) =
+                    (civil.date.map(Some), civil.clock.map(Some), Some(zone), true);
             }
             b'e' | b'P' | b'p' | b'T' | b'O' => {
                 self.has_zone = true;

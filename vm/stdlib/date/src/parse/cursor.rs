@@ -118,8 +118,7 @@ impl<'a> Cursor<'a> {
             "m" | "msec" | "millisecond" => Unit::Amount(6, 1000),
             "µ" | "usec" | "µsec" | "microsecond" => Unit::Amount(6, 1),
             "weekday" => Unit::Weekdays,
-            "wedne" => Unit::Weekday(3),
-            "thur" => Unit::Weekday(4),
+
             name => Unit::Weekday(
                 WEEKDAYS.iter().position(|day| is(name.as_bytes(), day) || is(name.as_bytes(), &day[..3]))? as i64,
             ),

@@ -96,7 +96,7 @@ impl Parsed {
         let microsecond =
             self.microsecond.filter(|_| !is_midnight).unwrap_or(if is_blank { base.microsecond } else { 0 });
         let moment = Moment { microsecond, zone: self.zone.unwrap_or(base.zone), ..base };
-        self.shift.map_or_else(|| moment.showing(civil), |shift| moment.shifted_from(civil, &shift))
+        self.shift.map_or_else(|| moment.showing(civil), |shift| moment.shifted_from(civil, &shift, None))
     }
 
     /// Changes the parts of a moment that were given. Only a timestamp changes its zone.
@@ -113,7 +113,7 @@ impl Parsed {
         ) {
             moment.zone = Zone::Offset(0);
         }
-        self.shift.map_or_else(|| moment.showing(civil), |shift| moment.shifted_from(civil, &shift))
+        moment.shifted_from(civil, &self.shift.unwrap_or_default(), Some(moment.is_dst()))
     }
 
     pub fn add_problems(&self, to: &mut Array) {

@@ -1,6 +1,6 @@
 //! The seven-bit encodings that switch between character sets: ISO 2022 for Japanese and Korean, and HZ.
 
-use super::tables::{CP51932, EUC_CN, EUC_JP, EUC_KR, Table};
+use super::tables::{CP51932, EUC_CN, EUC_JP, EUC_JP_2004, EUC_KR, Table};
 use super::{BAD, State};
 use hathi_runtime::Str;
 
@@ -10,6 +10,8 @@ pub enum Dialect {
     Japanese,
     /// That, with half-width kana and JIS X 0212.
     Jis,
+    /// The two planes of JIS X 0213.
+    Jis2004,
     Microsoft,
     Cp50220,
     Cp50221,
@@ -40,6 +42,7 @@ impl Dialect {
         match self {
             Self::Japanese | Self::Jis => &EUC_JP,
             Self::Microsoft | Self::Cp50220 | Self::Cp50221 | Self::Cp50222 => &CP51932,
+            Self::Jis2004 => &EUC_JP_2004,
             Self::Korean => &EUC_KR,
             Self::Hz => &EUC_CN,
         }
@@ -54,7 +57,7 @@ impl Dialect {
         let (mode, length) = match (self, text) {
             (Self::Hz, [b'~', b'{', ..]) if mode == ASCII => (WIDE, 2),
             (Self::Hz, [b'~', b'}', ..]) if mode == WIDE => (ASCII, 2),
-            (Self::Hz, [b'~', b'\n', ..]) => (mode, 2),
+            (Self::Hz, [b'~', b'\n', ..] | [b'~']) => (mode, 2),
             (Self::Hz, [b'~', b'~', ..]) if mode == ASCII => return None,
             (Self::Hz, [b'~', ..]) => return Some((None, 2)),
             (Self::Hz, _) | (Self::Microsoft, [SHIFT_OUT | SHIFT_IN, ..]) => return None,
@@ -64,6 +67,8 @@ impl Dialect {
             (Self::Korean, [ESCAPE, b'$', b')', ..]) => return Some((None, 4)),
             (Self::Korean, [ESCAPE, b'$', ..]) => return Some((None, 3)),
             (Self::Korean, [ESCAPE, ..]) => return Some((None, 2)),
+            (Self::Jis2004, [ESCAPE, b'$', b'(', b'Q', ..]) => (WIDE, 4),
+            (Self::Jis2004, [ESCAPE, b'$', b'(', b'P', ..]) => (SUPPLEMENT, 4),
             (_, [ESCAPE, b'$', b'@' | b'B', ..]) => (WIDE, 3),
             (_, [ESCAPE, b'$', b'(', b'@' | b'B', ..]) => (WIDE, 4),
             (Self::Microsoft, [ESCAPE, b'$', b'(', b'?', ..]) => (PRIVATE, 4),
@@ -88,8 +93,12 @@ impl Dialect {
             |row: u8| Some(PRIVATE_USE.start + u32::from(row) * 94 + cell).filter(|c| PRIVATE_USE.contains(c));
         match (mode, first) {
             (PRIVATE, _) => private(first - 0x21),
-            (SUPPLEMENT, ..0x7f) => EUC_JP.character(0x8f0000 | euc),
+            (SUPPLEMENT, ..0x7f) => {
+                if self == Self::Jis2004 { &EUC_JP_2004 } else { &EUC_JP }.character(0x8f0000 | euc)
+            }
             (_, 0x7f..) => private(first - 0x7f),
+            // These came into KS X 1001 after ISO-2022-KR was defined.
+            _ if self == Self::Korean && (0xa2e6..=0xa2e8).contains(&euc) => None,
             _ => self.table().character(euc),
         }
     }
@@ -121,6 +130,7 @@ impl Dialect {
                         (ROMAN, b'\\') => 0xa5,
                         (ROMAN, b'~') => 0x203e,
                         (KANA | SHIFTED_KANA, 0x21..0x60) => 0xff40 + u32::from(first),
+                        (WIDE, _) if self == Self::Korean => BAD,
                         (_, ..0x80) => first.into(),
                         (_, 0xa1..=0xdf) if self.is_japanese() => 0xfec0 + u32::from(first),
                         _ => BAD,
@@ -149,6 +159,8 @@ impl Dialect {
             (Self::Korean, _) | (_, SHIFTED_KANA) => &[SHIFT_OUT],
             (_, ASCII) if previous == SHIFTED_KANA => b"",
             (_, ASCII) => b"\x1b(B",
+            (Self::Jis2004, WIDE) => b"\x1b$(Q",
+            (Self::Jis2004, SUPPLEMENT) => b"\x1b$(P",
             (_, ROMAN) => b"\x1b(J",
             (_, KANA) => b"\x1b(I",
             (_, WIDE) => b"\x1b$B",
@@ -159,7 +171,7 @@ impl Dialect {
 
     /// The mode of a character, and its one or two bytes there.
     fn locate(self, code: u32) -> Option<(u8, u32)> {
-        let is_windows = self.is_japanese() && !matches!(self, Self::Japanese | Self::Jis);
+        let is_windows = self.is_japanese() && !matches!(self, Self::Japanese | Self::Jis | Self::Jis2004);
         Some(match code {
             ..0x80 => (ASCII, code),
             0xa5 if self.is_japanese() && self != Self::Microsoft => (ROMAN, 0x5c),
@@ -173,7 +185,8 @@ impl Dialect {
                 }
             }
             _ => match self.table().code(code)? {
-                euc @ 0x8f0000.. if self == Self::Jis => (SUPPLEMENT, euc & 0x7f7f),
+                euc @ 0x8f0000.. if self != Self::Japanese => (SUPPLEMENT, euc & 0x7f7f),
+                0xa2e6..=0xa2e8 if self == Self::Korean => return None,
                 euc @ 0xa1a1..=0xfefe => (WIDE, euc & 0x7f7f),
                 euc @ 0x8e00..=0x8eff if self == Self::Cp50222 => (SHIFTED_KANA, euc & 0x7f),
                 euc @ 0x8e00..=0x8eff if self != Self::Japanese => (KANA, euc & 0x7f),

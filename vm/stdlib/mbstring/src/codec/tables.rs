@@ -201,8 +201,7 @@ const JIS_VARIANTS: [[u32; 4]; 6] = [
 ];
 
 /// The characters of IBM's extension that JIS X 0212 lacks, in the order of eucJP-win.
-const IBM_EXTENSIONS: &str = "ⅰ
-ⅱⅲⅳⅴⅵⅶⅷⅸⅹⅠⅡⅢⅣⅤⅥⅦⅧⅨⅩ＇＂㈱№℡炻仼僴凬匇\
+const IBM_EXTENSIONS: &str = "ⅰⅱⅲⅳⅴⅵⅶⅷⅸⅹⅠⅡⅢⅣⅤⅥⅦⅧⅨⅩ＇＂㈱№℡炻仼僴凬匇\
          匤\u{fa0e}咊坙\u{fa0f}\u{fa10}增寬峵嵓\u{fa11}德悅愠敎昻晥\u{fa12}\u{f929}栁\u{fa13}\u{fa14}橫櫢淸淲瀨\u{fa15}\u{fa16}甁\
          皂皞\u{fa17}礰\u{fa18}\u{fa19}\u{fa1a}\u{fa1b}竧\u{fa1c}\u{fa1d}綠緖\u{fa1e}荢\u{fa1f}薰\u{fa20}\u{fa21}蠇\u{fa22}譿賴赶\u{fa23}\u{fa24}\u{fa25}郞\u{fa26}鄕\
          \u{fa27}\u{fa28}閒\u{f9dc}\u{fa29}霻靍靑\u{fa2a}\u{fa2b}\u{fa2c}馞髙魲\u{fa2d}黑";
@@ -283,6 +282,7 @@ tables! {
     EUC_JP_WIN = euc_jp(|code| !matches!(code >> 8, 0xf5..=0xfe))
         .run(grid(0xf5..=0xfe, EUC_CELLS).chain(grid(0x8ff5..=0x8ffe, EUC_CELLS)), 0xe000)
         .map(&[(0x8fa2c3, 0xffe4)])
+        .write(&[(0x8fa2c3, 0xa6)])
         .spell((0x8ff3f3..=0x8ff3fe).chain(0x8ff4a1..), IBM_EXTENSIONS.chars())
         .write(&jis_variants(1, 2))
         .write(&[(0x5c, 0xa5), (0x7e, 0x203e), (0xa1bd, 0x2014)]);

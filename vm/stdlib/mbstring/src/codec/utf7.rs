@@ -50,7 +50,8 @@ pub fn decode(out: &mut Vec<u32>, mut text: &[u8], is_imap: bool) -> bool {
             }
         }
         let (end, is_abrupt) = (text.get(length).copied(), count >= 6 || bits != 0 || high.is_some());
-        let is_unclosed = is_imap && end.is_none_or(|end| end != b'-' && !is_abrupt);
+        let is_unclosed =
+            is_imap && end.map_or(!is_abrupt || high.is_some() && count > 0, |end| end != b'-' && !is_abrupt);
         out.extend([is_abrupt, is_unclosed].into_iter().filter(|&is_wrong| is_wrong).map(|_| BAD));
         match end {
             Some(b'-') if length == 0 => out.push(shift.into()),

@@ -193,18 +193,34 @@ fn unless_empty(group: Option<Str>) -> Value {
 
 #[php("mb_regex_encoding(?string $encoding = null): string|bool")]
 fn mb_regex_encoding(vm: &mut Vm, name: Option<&Str>) -> Res {
-    let Some(name) = name else { return Ok(current_encoding(vm).name.into()) };
+    let Some(name) = name else {
+        return Ok(match current_encoding(vm).name {
+            "UTF-16BE" => "UTF-16",
+            "UTF-32" | "UTF-32BE" => "UCS-4",
+            "UTF-32LE" => "UCS-4LE",
+            "eucJP-win" => "EUC-JP",
+            "CP932" | "SJIS-win" => "SJIS",
+            "KOI8-R" => "KOI8R",
+            name => name,
+        }
+        .into());
+    };
     let standard: &[u8] = match &name.to_ascii_lowercase()[..] {
         b"ujis" => b"EUC-JP",
         b"utf16be" | b"utf-16" | b"utf16" => b"UTF-16BE",
         b"utf16le" => b"UTF-16LE",
         b"koi-8r" => b"KOI8-R",
+        b"big5" => b"BIG-5",
         b"646" | b"us_ascii" | b"iso646" => b"ASCII",
         _ => name,
     };
     let spelled = String::from_utf8_lossy(standard).to_uppercase().replace('_', "-");
     let found = Encoding::find(standard).or_else(|| Encoding::find(spelled.as_bytes()));
-    let found = found.filter(|encoding| !encoding.codec.is_stateful() && crate::detect::is_text(encoding));
+    let found = found.filter(|encoding| {
+        let families =
+            ["UTF-8", "UTF-16", "UTF-32", "ASCII", "EUC-", "eucJP", "SJIS", "CP932", "ISO-8859-", "KOI8-R", "BIG-5"];
+        matches!(&*spelled, "UCS-4" | "UCS-4LE") || families.iter().any(|family| encoding.name.starts_with(family))
+    });
     vm.local::<State>().encoding =
         Some(found.ok_or_else(|| vm.value_error(1, format_args!("must be a valid encoding, \"{name}\" given")))?);
     Ok(true.into())

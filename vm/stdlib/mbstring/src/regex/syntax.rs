@@ -79,6 +79,7 @@ impl Options {
                     ("}", 6)
                 }
                 ('\\', _) => (&rest[..pair], pair),
+                ('[', _) if depth > 0 && rest.starts_with("[:xdigit:]") => ("0-9a-fA-F", 10),
                 ('[', Some(':')) if depth > 0 => rest.find(":]").map_or(("\\[", 1), |end| (&rest[..end + 2], end + 2)),
                 // A class inside a class adds its members to it.
                 ('[', _) if depth > 0 && is_ruby && rest.matches(']').nth(1).is_some() => {
