@@ -74,7 +74,11 @@ pub fn extensions() -> Vec<&'static str> {
 
 /// An extension's own spelling of its name.
 pub fn extension(name: &[u8]) -> Option<&'static str> {
-    extensions().into_iter().find(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+    EXTENSIONS
+        .iter()
+        .map(|extension| extension.name)
+        .chain(["Core"])
+        .find(|known| name.eq_ignore_ascii_case(known.as_bytes()))
 }
 
 #[linkme::distributed_slice]

@@ -137,20 +137,32 @@ impl Str {
         if range.len() == self.len() { self.clone() } else { Self::new(&self[range]) }
     }
 
-    pub fn to_lowercase(&self) -> Self {
-        let mut text = self.clone();
-        if text.iter().any(u8::is_ascii_uppercase) {
-            text.bytes_mut().make_ascii_lowercase();
+    /// Flips the case of the 26 letters from `first` on. Shares the string if it has none.
+    #[inline(always)]
+    fn flip_case(&self, first: u8) -> Self {
+        let is_flipped = |byte: u8| byte.wrapping_sub(first) < 26;
+        // Without an early exit inside a chunk, the test vectorises.
+        if !self.chunks(64).any(|chunk| chunk.iter().fold(false, |any, &byte| any | is_flipped(byte))) {
+            return self.clone();
+        }
+        let mut text = Self::with_capacity(self.len());
+        // SAFETY: the new string has room for as many bytes, and each is written before the length says so.
+        unsafe {
+            let target = std::slice::from_raw_parts_mut(text.data().cast::<std::mem::MaybeUninit<u8>>(), self.len());
+            for (target, &byte) in target.iter_mut().zip(self.bytes()) {
+                target.write(byte ^ u8::from(is_flipped(byte)) << 5);
+            }
+            text.0.as_mut().len = self.header().len;
         }
         text
     }
 
+    pub fn to_lowercase(&self) -> Self {
+        self.flip_case(b'A')
+    }
+
     pub fn to_uppercase(&self) -> Self {
-        let mut text = self.clone();
-        if text.iter().any(u8::is_ascii_lowercase) {
-            text.bytes_mut().make_ascii_uppercase();
-        }
-        text
+        self.flip_case(b'a')
     }
 
     /// Makes it unshared with room for `extra` more bytes. Past the longest string, it ends the request instead.

@@ -23,7 +23,11 @@ fn array_map(vm: &mut Vm, callback: Option<&Value>, array: &Value, others: Argum
     let (mut result, is_packed) = (shaped_like(first), first.is_packed());
     for (key, value) in first.iter_with_refs() {
         let mapped = vm.call(&callback, [value.owned()])?;
-        if is_packed { _ = result.push(mapped) } else { result.set(key, mapped) }
+        if is_packed {
+            _ = result.push(mapped)
+        } else {
+            result.add(key, mapped);
+        }
     }
     Ok(result)
 }
@@ -56,7 +60,7 @@ fn array_filter(vm: &mut Vm, array: &Array, callback: Option<&Value>, mode: i64)
             (Some(callback), _) => vm.call(callback, [value.owned(), key.into()])?,
         };
         if vm.to_bool(&verdict)? {
-            result.set(key, value.clone_element());
+            result.add(key, value.clone_element());
         }
     }
     Ok(result)

@@ -21,9 +21,12 @@ enum Compare {
 
 fn filtered(array: &Array, mut keep: impl FnMut(Key, &Value) -> Res<bool>) -> Res<Array> {
     let mut result = Array::new();
-    for (key, value) in array.iter_with_refs() {
+    for (seen, (key, value)) in array.iter_with_refs().enumerate() {
         if keep(key, &value)? {
-            result.set(key, value.clone_element());
+            if seen == 0 && matches!(key, Key::Str(_)) {
+                result = Array::map_with_capacity(array.len());
+            }
+            result.add(key, value.clone_element());
         }
     }
     Ok(result)
@@ -39,13 +42,13 @@ impl TextSet {
     }
 
     /// False if it was a member already.
+    #[inline]
     fn insert(&mut self, vm: &mut Vm, value: &Value) -> Res<bool> {
-        let before = self.0.len();
+        let mut insert = |key: Key| (!self.0.contains(key)).then(|| self.0.add(key, Value::NULL)).is_some();
         match Key::of_value(value.plain()) {
-            Some(key) => self.0.set(key, ()),
-            None => self.0.set(&vm.to_str(value)?, ()),
+            Some(key) => Ok(insert(key)),
+            None => Ok(insert(Key::of(&vm.to_str(value)?))),
         }
-        Ok(self.0.len() > before)
     }
 }
 
@@ -167,7 +170,9 @@ impl Sorted<'_> {
 fn combine(vm: &mut Vm, arguments: Arguments, operation: Operation, values: Compare, keys: Compare) -> Res<Array> {
     let callbacks = usize::from(values == Compare::ByCallback) + usize::from(keys == Compare::ByCallback);
     let Some(count @ 1..) = arguments.len().checked_sub(callbacks) else {
-        let message = format_args!("At least {} arguments are required, {} given", callbacks + 1, arguments.len());
+        let function = vm.running_function().map(ToString::to_string).unwrap_or_default();
+        let message =
+            format_args!("{function}() expects at least {} arguments, {} given", callbacks + 1, arguments.len());
         return Err(vm.throw("ArgumentCountError", message));
     };
     let mut callback_at = |compare, index: usize| {

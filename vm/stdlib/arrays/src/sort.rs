@@ -56,7 +56,7 @@ fn arranged(array: &Array, items: Vec<Item>, by: By) -> Array {
         } else {
             item.by
         };
-        result.set(array.key_at(item.position), value);
+        result.add(array.key_at(item.position), value);
     }
     result
 }
@@ -100,7 +100,8 @@ fn sort_uniform(items: &mut [Item], flags: i64, descending: bool) -> bool {
         }
     }
     let all = |test: fn(&Value) -> bool| items.iter().all(|item| test(&item.by));
-    let is_text = |value: &Value| value.as_str().is_some_and(|text| number::parse(text).is_none());
+    let is_text =
+        |value: &Value| value.as_str().is_some_and(|text| text.first() > Some(&b'9') || number::parse(text).is_none());
     match flags {
         SORT_REGULAR if all(|value| value.as_int().is_some()) => {
             sort(items, descending, |a, b| a.as_int().cmp(&b.as_int()))

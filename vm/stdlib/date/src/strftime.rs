@@ -58,7 +58,7 @@ fn text(letter: u8, moment: &Moment) -> Option<Str> {
 fn expand(mut format: &[u8], moment: &Moment) -> Str {
     let mut out = Str::default();
     while let Some((&first, rest)) = format.split_first().filter(|(first, _)| **first != 0) {
-        let flags = &rest[..rest.iter().take_while(|byte| b"_-0^EO".contains(byte)).count()];
+        let flags = &rest[..rest.iter().take_while(|byte| first == b'%' && b"_-0^EO".contains(byte)).count()];
         let letter = rest.get(flags.len()).copied().filter(|_| first == b'%').unwrap_or(0);
         if let Some((value, width, padding)) = number(letter, moment) {
             let digits = Str::from_int(value);

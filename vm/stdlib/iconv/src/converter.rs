@@ -77,14 +77,17 @@ impl Converter {
 
     /// Converts some of the input, or without any returns to the initial state. Gives the error number.
     fn step(&mut self, input: Option<&mut &[u8]>, out: &mut Str) -> Option<i32> {
-        let mut buffer = [0u8; 4096];
-        let (mut target, mut room) = (buffer.as_mut_ptr().cast(), buffer.len());
+        // The C library is slow to resume when it runs out of room.
+        let (written, mut room) = (out.len(), 32 + input.as_ref().map_or(0, |text| 4 * text.len().min(1 << 20)));
+        out.pad(0, room);
+        let Some(buffer) = out.bytes_mut().get_mut(written..written + room) else { return Some(libc::EINVAL) };
+        let mut target = buffer.as_mut_ptr().cast();
         let (mut source, mut left) =
             input.as_ref().map_or((null_mut(), 0), |text| (text.as_ptr().cast_mut().cast(), text.len()));
         // SAFETY: each pointer comes with the length of its slice, and the input is only read.
         let result = unsafe { libc::iconv(self.raw, &raw mut source, &raw mut left, &raw mut target, &raw mut room) };
         let error = if result == usize::MAX { std::io::Error::last_os_error().raw_os_error() } else { None };
-        out.push(&buffer[..buffer.len() - room]);
+        out.truncate(out.len() - room);
         if let Some(text) = input {
             *text = &text[text.len() - left..];
         }
@@ -94,7 +97,7 @@ impl Converter {
     /// Converts a whole text, and is then ready for another.
     pub fn convert(&mut self, mut text: &[u8]) -> Result<Str, Failure> {
         let _locale = self.transliterates.then(UnicodeLocale::enter);
-        let mut out = Str::with_capacity(text.len());
+        let mut out = Str::with_capacity(4 * text.len().min(1 << 20) + 64);
         while !text.is_empty() {
             let before = text.len();
             match self.step(Some(&mut text), &mut out) {
@@ -106,7 +109,7 @@ impl Converter {
             }
         }
         self.step(None, &mut out);
-        Ok(out)
+        Ok(Str::new(out))
     }
 }
 

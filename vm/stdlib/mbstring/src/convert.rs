@@ -1,9 +1,10 @@
 //! Converting between encodings, and checking them.
 
-use crate::codec::{BAD, Codec, Substitute, Transfer, is_utf8};
+use crate::codec::{BAD, Codec, Order, Substitute, Transfer, is_utf8};
 use crate::detect::guess;
 use crate::encoding::{BINARY, Enc, Encoding};
 use crate::settings::{State, internal, list_argument, substitute};
+use encoding_rs::mem;
 use hathi_runtime::prelude::*;
 
 /// Encodes with the script's substitute.
@@ -11,13 +12,41 @@ pub fn encode(vm: &mut Vm, codes: &[u32], to: Enc) -> Str {
     to.codec.encode(codes, substitute(vm))
 }
 
-pub fn convert(vm: &mut Vm, text: &Str, from: Enc, to: Enc) -> Str {
-    let is_same = match (from.codec, to.codec) {
-        (Codec::Utf8, Codec::Utf8) => is_utf8(text),
-        (from, to) => from.extends_ascii() && to.extends_ascii() && text.is_ascii(),
+/// The common conversions in which nothing needs a substitute, without going through code points.
+fn convert_directly(text: &Str, from: Codec, to: Codec) -> Option<Str> {
+    let filled = |most: usize, fill: &dyn Fn(&mut [u8]) -> usize| {
+        let mut out = Str::with_capacity(most);
+        out.pad(0, most);
+        let length = fill(out.bytes_mut());
+        out.truncate(length);
+        out
     };
-    if is_same {
-        return text.clone();
+    match (from, to) {
+        (Codec::Utf8, Codec::Utf8) => is_utf8(text).then(|| text.clone()),
+        _ if from.extends_ascii() && to.extends_ascii() && text.is_ascii() => Some(text.clone()),
+        (Codec::Bytes { most: 0xff }, Codec::Utf8) => {
+            Some(filled(2 * text.len(), &|out| mem::convert_latin1_to_utf8(text, out)))
+        }
+        (Codec::Utf8, Codec::Bytes { most: 0xff }) if mem::is_utf8_latin1(text) => {
+            Some(filled(text.len(), &|out| mem::convert_utf8_to_latin1_lossy(text, out)))
+        }
+        (Codec::Utf8, Codec::Units { width: 2, order, is_strict: true }) => {
+            let mut units = vec![0; text.len()];
+            let count = mem::convert_utf8_to_utf16_without_replacement(text, &mut units)?;
+            Some(filled(2 * count, &|out| {
+                for (pair, unit) in out.as_chunks_mut().0.iter_mut().zip(&units) {
+                    *pair = if order == Order::Little { unit.to_le_bytes() } else { unit.to_be_bytes() };
+                }
+                out.len()
+            }))
+        }
+        _ => None,
+    }
+}
+
+pub fn convert(vm: &mut Vm, text: &Str, from: Enc, to: Enc) -> Str {
+    if let Some(converted) = convert_directly(text, from.codec, to.codec) {
+        return converted;
     }
     // These wrap bytes, not characters.
     let (from, to) = match (from.codec, to.codec) {

@@ -59,7 +59,11 @@ fn without_byte_order_mark(text: &[u8], codec: Codec) -> &[u8] {
 pub fn guess(texts: &[Str], candidates: &[Enc], is_strict: bool, is_order_significant: bool) -> Option<Enc> {
     let is_valid = |encoding: Enc| texts.iter().all(|text| encoding.codec.is_valid(text));
     let valid: Vec<bool> = candidates.iter().map(|&encoding| is_valid(encoding)).collect();
-    let running = || candidates.iter().copied().enumerate().filter(|&(rank, _)| valid[rank] || !is_strict);
+    // A byte that is not ASCII costs more there than in any encoding where the text is valid.
+    let may_be_invalid =
+        |encoding: Enc| !is_strict && !(std::ptr::eq(encoding, &encoding::ASCII) && valid.contains(&true));
+    let running =
+        || candidates.iter().copied().enumerate().filter(|&(rank, encoding)| valid[rank] || may_be_invalid(encoding));
     // ASCII scores alike wherever it is itself, so the earliest wins.
     let is_tie = texts.iter().all(|text| text.is_ascii()) && running().all(|(_, e)| e.codec.extends_ascii());
     if is_tie || running().count() <= 1 {

@@ -3,7 +3,9 @@
 use crate::codec::tables::*;
 use crate::codec::{Codec, Dialect, Order, Transfer};
 use crate::settings::{State, internal};
+use foldhash::HashMap;
 use hathi_runtime::prelude::*;
+use std::sync::LazyLock;
 
 pub struct Encoding {
     pub name: &'static str,
@@ -112,11 +114,21 @@ static ENCODINGS: &[Enc] = &[
 impl Encoding {
     /// By its name, else its MIME name, else an alias.
     pub fn find(name: &[u8]) -> Option<Enc> {
-        let is = |known: &str| !known.is_empty() && name.eq_ignore_ascii_case(known.as_bytes());
-        let by = |matches: &dyn Fn(Enc) -> bool| ENCODINGS.iter().copied().find(|&encoding| matches(encoding));
-        by(&|encoding| is(encoding.name))
-            .or_else(|| by(&|encoding| is(encoding.mime_name)))
-            .or_else(|| by(&|encoding| encoding.aliases.split(' ').any(is)))
+        static INDEX: LazyLock<HashMap<Vec<u8>, Enc>> = LazyLock::new(|| {
+            let kinds: [fn(Enc) -> &'static str; 3] =
+                [|known| known.name, |known| known.mime_name, |known| known.aliases];
+            let names = kinds.into_iter().flat_map(|kind| {
+                ENCODINGS
+                    .iter()
+                    .flat_map(move |&known| kind(known).split_ascii_whitespace().map(move |name| (name, known)))
+            });
+            names.rev().map(|(name, known)| (name.to_ascii_uppercase().into_bytes(), known)).collect()
+        });
+        let key = &mut [0; 32];
+        let key = key.get_mut(..name.len())?;
+        key.copy_from_slice(name);
+        key.make_ascii_uppercase();
+        INDEX.get(key).copied()
     }
 
     pub fn named(vm: &mut Vm, position: usize, name: &Str) -> Res<Enc> {

@@ -4,45 +4,69 @@ use crate::is_space;
 use hathi_runtime::prelude::*;
 use std::cmp::Ordering;
 
-/// The difference of the first bytes that differ, else the order of the lengths.
-#[inline(always)]
-fn difference(a: &[u8], b: &[u8], fold: impl Fn(u8) -> u8) -> i64 {
-    let same = a.chunks_exact(16).zip(b.chunks_exact(16)).take_while(|(a, b)| a == b).count() * 16;
-    let mut differences = a[same..].iter().zip(&b[same..]).map(|(&a, &b)| i64::from(fold(a)) - i64::from(fold(b)));
-    differences.find(|&difference| difference != 0).unwrap_or(a.len().cmp(&b.len()) as i64)
+pub use engine::compare_folded;
+use engine::{compare_prefixes, strcmp};
+
+/// The functions that PHP counts as part of its core.
+mod engine {
+    use hathi_runtime::prelude::*;
+
+    php_extension!("Core");
+
+    /// The difference of the first bytes that differ, else the order of the lengths.
+    #[inline(always)]
+    fn difference(a: &[u8], b: &[u8], is_same: impl Fn(&[u8], &[u8]) -> bool, fold: impl Fn(u8) -> u8) -> i64 {
+        let mut same = 0;
+        for size in [512, 16] {
+            same += a[same..]
+                .chunks_exact(size)
+                .zip(b[same..].chunks_exact(size))
+                .take_while(|(a, b)| is_same(a, b))
+                .count()
+                * size;
+        }
+        let mut differences = a[same..].iter().zip(&b[same..]).map(|(&a, &b)| i64::from(fold(a)) - i64::from(fold(b)));
+        differences.find(|&difference| difference != 0).unwrap_or(a.len().cmp(&b.len()) as i64)
+    }
+
+    #[php("strlen(string $string): int", pure)]
+    fn strlen(text: &[u8]) -> usize {
+        text.len()
+    }
+
+    #[php("strcmp(string $string1, string $string2): int", pure)]
+    pub fn strcmp(a: &[u8], b: &[u8]) -> i64 {
+        difference(a, b, |a, b| a == b, |byte| byte)
+    }
+
+    #[php("strcasecmp(string $string1, string $string2): int", pure)]
+    pub fn compare_folded(a: &[u8], b: &[u8]) -> i64 {
+        difference(a, b, <[u8]>::eq_ignore_ascii_case, |byte| byte.to_ascii_lowercase())
+    }
+
+    #[inline]
+    pub fn compare_prefixes(vm: &mut Vm, a: &[u8], b: &[u8], length: i64, position: usize, folds: bool) -> Res<i64> {
+        let length =
+            usize::try_from(length).map_err(|_| vm.value_error(position, "must be greater than or equal to 0"))?;
+        let (a, b) = (&a[..a.len().min(length)], &b[..b.len().min(length)]);
+        Ok(if folds { compare_folded(a, b) } else { strcmp(a, b) })
+    }
+
+    #[php("strncmp(string $string1, string $string2, int $length): int", pure)]
+    fn strncmp(vm: &mut Vm, a: &[u8], b: &[u8], length: i64) -> Res<i64> {
+        compare_prefixes(vm, a, b, length, 3, false)
+    }
+
+    #[php("strncasecmp(string $string1, string $string2, int $length): int", pure)]
+    fn strncasecmp(vm: &mut Vm, a: &[u8], b: &[u8], length: i64) -> Res<i64> {
+        compare_prefixes(vm, a, b, length, 3, true)
+    }
 }
 
-#[php("strlen(string $string): int", pure)]
-fn strlen(text: &[u8]) -> usize {
-    text.len()
-}
-
-#[php("strcmp(string $string1, string $string2): int", pure)]
 #[php("strcoll(string $string1, string $string2): int", pure)]
-fn strcmp(a: &[u8], b: &[u8]) -> i64 {
-    difference(a, b, |byte| byte)
-}
-
-#[php("strcasecmp(string $string1, string $string2): int", pure)]
-pub fn compare_folded(a: &[u8], b: &[u8]) -> i64 {
-    difference(a, b, |byte| byte.to_ascii_lowercase())
-}
-
-#[inline]
-fn compare_prefixes(vm: &mut Vm, a: &[u8], b: &[u8], length: i64, position: usize, folds: bool) -> Res<i64> {
-    let length = usize::try_from(length).map_err(|_| vm.value_error(position, "must be greater than or equal to 0"))?;
-    let (a, b) = (&a[..a.len().min(length)], &b[..b.len().min(length)]);
-    Ok(if folds { compare_folded(a, b) } else { strcmp(a, b) })
-}
-
-#[php("strncmp(string $string1, string $string2, int $length): int", pure)]
-fn strncmp(vm: &mut Vm, a: &[u8], b: &[u8], length: i64) -> Res<i64> {
-    compare_prefixes(vm, a, b, length, 3, false)
-}
-
-#[php("strncasecmp(string $string1, string $string2, int $length): int", pure)]
-fn strncasecmp(vm: &mut Vm, a: &[u8], b: &[u8], length: i64) -> Res<i64> {
-    compare_prefixes(vm, a, b, length, 3, true)
+fn strcoll(a: &[u8], b: &[u8]) -> i64 {
+    let [a, b] = [a, b].map(|text| [crate::url::split_at_byte(text, 0).0, b"\0"].concat());
+    strcmp(&a, &b)
 }
 
 #[php(

@@ -96,8 +96,16 @@ fn wordwrap(vm: &mut Vm, text: &Str, width: i64, newline: &[u8], cuts: bool) -> 
     let keeps_length = newline.len() == 1 && !cuts;
     let (mut out, mut line, mut space, mut at) = (Str::with_capacity(text.len() + 16), 0, 0, 0);
     while at < text.len() {
+        // Until the line is full, only its last space and a break that is already there matter.
+        let room = &text[at..(line as i64).saturating_add(width).clamp(at as i64, text.len() as i64 - 1) as usize];
+        let room = &room[..crate::search::find_byte(room, newline[0]).unwrap_or(room.len())];
+        space = room.iter().rposition(|&byte| byte == b' ').map_or(space, |last| at + last);
+        at += room.len();
         let is_full = at as i64 - line as i64 >= width;
-        let (end, next) = if text[at..].starts_with(newline) && (keeps_length || at + newline.len() < text.len()) {
+        let (end, next) = if text[at] == newline[0]
+            && text[at..].starts_with(newline)
+            && (keeps_length || at + newline.len() < text.len())
+        {
             at += newline.len() - 1;
             space = at + 1;
             (at + 1 - newline.len(), at + 1)

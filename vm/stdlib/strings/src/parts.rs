@@ -53,6 +53,18 @@ fn implode(vm: &mut Vm, first: &Value, second: Option<&Array>) -> Res<Str> {
     if values.len() == 0 {
         return vm.to_str(&head);
     }
+    if let Some(values) = pieces.as_values()
+        && let Some(size) =
+            values.iter().try_fold(0, |size, value| Some(size + separator.len() + value.as_str()?.len()))
+    {
+        let mut out = buffer(vm, size)?;
+        for text in values.iter().filter_map(Value::as_str) {
+            out.push(text);
+            if let &[byte] = separator { out.push_byte(byte) } else { out.push(separator) }
+        }
+        out.truncate(size - separator.len());
+        return Ok(out);
+    }
     let size: usize = pieces.values().map(|value| separator.len() + value.as_str().map_or(4, |text| text.len())).sum();
     let mut out = buffer(vm, size)?;
     vm.append(&mut out, &head)?;

@@ -30,7 +30,6 @@ pub fn parent(path: &[u8]) -> &[u8] {
 }
 
 #[php(r#"basename(string $path, string $suffix = ""): string"#, pure)]
-#[php("basename(string $path, string $suffix = \"\"): string", pure)]
 pub fn basename(path: &[u8], suffix: &[u8]) -> Str {
     let name = last_component(path);
     Str::new(name.strip_suffix(suffix).filter(|stem| !stem.is_empty()).unwrap_or(name))

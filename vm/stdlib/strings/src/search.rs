@@ -43,7 +43,16 @@ pub fn find_all<'a>(haystack: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item 
 
 #[inline]
 pub fn find_last(haystack: &[u8], needle: &[u8]) -> Option<usize> {
-    if let [byte] = needle { memrchr(*byte, haystack) } else { memmem::rfind(haystack, needle) }
+    let Some(&first) = needle.first() else { return Some(haystack.len()) };
+    let mut starts = (haystack.len() + 1).checked_sub(needle.len())?;
+    // The backward searcher is not vectorised, so it waits until candidates have cost as much as the text.
+    for _ in 0..=haystack.len() / needle.len().max(16) {
+        starts = memrchr(first, &haystack[..starts])?;
+        if needle.len() == 1 || haystack[starts..].starts_with(needle) {
+            return Some(starts);
+        }
+    }
+    memmem::rfind(&haystack[..starts + needle.len() - 1], needle)
 }
 
 fn find_folded(haystack: &[u8], needle: &[u8]) -> Option<usize> {
@@ -156,8 +165,12 @@ fn substr_count(vm: &mut Vm, haystack: &[u8], needle: &[u8], offset: i64, length
 
 #[php("strspn(string $string, string $characters, int $offset = 0, ?int $length = null): int", pure)]
 fn strspn(text: &[u8], characters: &[u8], offset: i64, length: Option<i64>) -> usize {
-    let set = ByteSet::of(characters);
-    text[clamp_span(text.len(), offset, length)].iter().take_while(|&&byte| set.has(byte)).count()
+    let mut is_member = [false; 256];
+    characters.iter().for_each(|&byte| is_member[usize::from(byte)] = true);
+    let text = &text[clamp_span(text.len(), offset, length)];
+    let is_whole = |chunk: &&[u8; 8]| chunk.iter().fold(true, |all, &byte| all & is_member[usize::from(byte)]);
+    let whole = 8 * text.as_chunks().0.iter().take_while(is_whole).count();
+    whole + text[whole..].iter().take_while(|&&byte| is_member[usize::from(byte)]).count()
 }
 
 #[php("strcspn(string $string, string $characters, int $offset = 0, ?int $length = null): int", pure)]

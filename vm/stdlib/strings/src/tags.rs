@@ -35,7 +35,15 @@ pub fn strip(text: &[u8], allowed: &[u8], spaced_tags: bool) -> Str {
     let (mut out, mut tag, mut state) = (Str::with_capacity(text.len()), Vec::new(), State::Text);
     // `nesting` counts the `<` inside a tag; `code_quote` and `parentheses` tell whether a `?>` ends code.
     let (mut quote, mut nesting, mut code_quote, mut parentheses, mut is_xml) = (None, 0, None, 0, false);
-    for (at, &byte) in text.iter().enumerate() {
+    let mut next = 0;
+    loop {
+        if matches!(state, State::Text) && quote.is_none() {
+            let plain = memchr::memchr3(b'<', b'>', 0, &text[next..]).unwrap_or(text.len() - next);
+            out.push(&text[next..next + plain]);
+            next += plain;
+        }
+        let (at, Some(&byte)) = (next, text.get(next)) else { break };
+        next += 1;
         let before = &text[..at];
         let follows = |word: &[u8]| before.len() >= word.len() && before[at - word.len()..].eq_ignore_ascii_case(word);
         let is_less_than = || !spaced_tags && text.get(at + 1).is_some_and(|&next| is_space(next));

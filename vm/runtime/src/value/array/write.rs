@@ -55,7 +55,7 @@ impl Array {
 
     /// Adds a key that the array lacks, and returns its position.
     #[inline]
-    pub(crate) fn add(&mut self, key: Key<'_>, value: Value) -> usize {
+    pub fn add(&mut self, key: Key<'_>, value: Value) -> usize {
         if self.kind() == ArrayKind::Map && self.is_unique() {
             self.add_bucket(key, value)
         } else {
@@ -286,6 +286,35 @@ impl Array {
             };
             header.used += from.len() as u32;
             return;
+        }
+        if self.kind() == ArrayKind::Values
+            && self.end() > 0
+            && source.is_packed()
+            && self.header().next_key <= self.end() as i64
+        {
+            self.separate();
+            self.grow_list(positions.len());
+            let header = self.header_mut();
+            let (target, count) = (header.data.cast::<Value>().wrapping_add(header.used as usize), positions.len());
+            // SAFETY: there is room, and a packed array has a value at each position.
+            let write = |(index, value): (usize, Value)| unsafe { target.add(index).write(value) };
+            match source.as_values() {
+                Some(values) => values[positions].iter().map(Value::clone_element).enumerate().for_each(write),
+                None => positions.map(|position| source.value_at(position).into()).enumerate().for_each(write),
+            }
+            header.used += count as u32;
+            return;
+        }
+        // The first element decides the kind of an empty list.
+        if self.is_empty()
+            && source.kind() == ArrayKind::Values
+            && positions.len() > 1
+            && self.kind() == ArrayKind::Values
+            && let Some(first) =
+                source.value_at(positions.start).filter(|first| kind_for(&first.plain()) == ArrayKind::Values)
+        {
+            self.push(first.clone_element());
+            return self.extend_from(source, positions.start + 1..positions.end);
         }
         for value in positions.filter_map(|position| source.value_at(position)) {
             self.push(value.clone_element());

@@ -8,7 +8,6 @@ mod declared;
 mod errors;
 mod memory;
 mod settings;
-mod strings;
 mod time_limit;
 mod weak;
 

@@ -15,6 +15,8 @@ use std::rc::Rc;
 use syntax::Options;
 
 const CACHED_PATTERNS: usize = 4096;
+/// The setting counts returns to a choice, and PCRE2 counts every choice that it makes, which is several times more.
+const STEPS_PER_RETRY: u32 = 4;
 
 php_ini!("mbstring.regex_stack_limit" = Some("100000"));
 php_ini!("mbstring.regex_retry_limit" = Some("1000000"));
@@ -116,7 +118,7 @@ impl Pattern {
             patterns.clear();
         }
         patterns.insert(key, regex.clone());
-        context.set_backtrack_limit(retries.unwrap_or(u32::MAX));
+        context.set_backtrack_limit(retries.map_or(u32::MAX, |retries| retries.saturating_mul(STEPS_PER_RETRY)));
         context.set_recursion_limit(depth.unwrap_or(u32::MAX));
         Ok(Some(Self { regex, context: context.clone(), refuses_empty: options.has(b'n') }))
     }
@@ -201,6 +203,7 @@ fn mb_regex_encoding(vm: &mut Vm, name: Option<&Str>) -> Res {
             "eucJP-win" => "EUC-JP",
             "CP932" | "SJIS-win" => "SJIS",
             "KOI8-R" => "KOI8R",
+            "BIG-5" => "BIG5",
             name => name,
         }
         .into());
