@@ -13,8 +13,16 @@ pub enum Stop {
     TimedOut,
     /// The host's limit has.
     PastDeadline(std::time::Duration),
-    /// It lasts, so that no more PHP runs in the request.
+    /// The grace after that has too.
+    Overdue(std::time::Duration),
     Cancelled,
+}
+
+impl Stop {
+    /// Whether it stays in force once it is seen, so that no more PHP runs in the request.
+    fn lasts(self) -> bool {
+        matches!(self, Self::Overdue(_) | Self::Cancelled)
+    }
 }
 
 #[derive(Default)]
@@ -41,7 +49,7 @@ impl Interrupter {
 
     pub fn stop(&self, reason: Stop) {
         let mut link = self.0.lock();
-        if link.stop != Some(Stop::Cancelled) {
+        if !link.stop.is_some_and(Stop::lasts) {
             link.stop = Some(reason);
         }
         if link.state != 0 {
@@ -57,7 +65,7 @@ impl Interrupter {
 
     pub(crate) fn take(&self) -> Option<Stop> {
         let stop = &mut self.0.lock().stop;
-        stop.take_if(|stop| *stop != Stop::Cancelled).or(*stop)
+        stop.take_if(|stop| !stop.lasts()).or(*stop)
     }
 
     pub(crate) fn reset(&self) {

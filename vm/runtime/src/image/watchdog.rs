@@ -55,7 +55,10 @@ impl Alarm {
             _ if self.at > now => {}
             Some(Some(left)) => self.at = now + left.max(SHORTEST_SLEEP),
             _ => {
-                self.request.stop(std::mem::replace(&mut self.reason, Stop::Cancelled));
+                self.request.stop(self.reason);
+                if let Stop::PastDeadline(limit) = self.reason {
+                    self.reason = Stop::Overdue(limit);
+                }
                 self.at = now + GRACE;
                 return self.processor.is_none();
             }

@@ -35,10 +35,13 @@ impl Vm {
         heap().state.interrupt.store(false, Ordering::SeqCst);
         self.set_stack_floor(self.stack_floor);
         match self.machine.interrupter.take() {
-            Some(Stop::Cancelled) => {
+            Some(stop @ (Stop::Cancelled | Stop::Overdue(_))) => {
                 heap().interrupt();
-                let is_known = std::mem::replace(&mut self.lifecycle.is_cancelled, true);
-                return Err(if is_known { self.die() } else { self.fatal("The request was cancelled") });
+                return Err(match stop {
+                    _ if std::mem::replace(&mut self.lifecycle.is_cancelled, true) => self.die(),
+                    Stop::Overdue(limit) => self.time_out(limit.as_secs_f64().to_string()),
+                    _ => self.fatal("The request was cancelled"),
+                });
             }
             Some(Stop::PastDeadline(limit)) => return Err(self.time_out(limit.as_secs_f64().to_string())),
             Some(Stop::TimedOut) => {

@@ -12,7 +12,7 @@ const JIT_STACK: (usize, usize) = (32 << 10, 192 << 10);
 
 /// About as many bytes as a match can look at in a second.
 const UNWATCHED_WORK: usize = 3_000_000_000;
-const CALLOUTS_PER_CHECK: u32 = 256;
+const CALLOUTS_PER_CHECK: u32 = 32;
 
 unsafe extern "C" {
     /// `pcre2-sys` builds it, but has no binding.

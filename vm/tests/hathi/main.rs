@@ -1,0 +1,12 @@
+//! The embedding API, the command line and the server, as their users meet them.
+
+mod command_line;
+mod examples;
+mod forms;
+mod grants;
+mod host;
+mod limits;
+mod requests;
+mod server;
+mod support;
+mod values;
