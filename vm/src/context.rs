@@ -68,7 +68,7 @@ impl<'r> Context<'r> {
 
     /// Compiles a script under the request's settings and raises its diagnostics, without running it.
     pub fn check(&mut self, script: &Script) -> Result<()> {
-        self.attempt(|vm| script.load(vm).map(drop))
+        self.attempt(|vm| script.load(vm).and_then(|_| vm.raise_postponed()))
     }
 
     /// Runs statements among the globals, as `eval` does.

@@ -33,6 +33,8 @@ pub struct Errors {
     pub earlier_handlers: Vec<Option<ErrorHandler>>,
     pub earlier_exception_handlers: Vec<Option<Value>>,
     pub last: Option<LastError>,
+    /// While a file is being declared: the diagnostics that wait for that.
+    pub(super) postponed: Option<Vec<LastError>>,
     /// The class of exception that warnings become.
     thrown_as: Option<&'static str>,
 }
@@ -46,6 +48,7 @@ impl Default for Errors {
             earlier_handlers: Vec::new(),
             earlier_exception_handlers: Vec::new(),
             last: None,
+            postponed: None,
             thrown_as: None,
         }
     }
@@ -102,8 +105,20 @@ impl Vm {
         self.raise_at(level, text_of(message), file.into(), line)
     }
 
+    /// Raises what compiling a file has left for later. [`Self::run_script`] does this itself.
+    pub fn raise_postponed(&mut self) -> Res<()> {
+        let mut postponed = self.errors.postponed.take().into_iter().flatten();
+        postponed.try_for_each(|error| self.raise_at(error.level, error.message, error.file, error.line))
+    }
+
     pub fn raise_at(&mut self, level: Level, message: Str, file: Str, line: u32) -> Res<()> {
         self.before_effect()?;
+        if let Some(postponed) = self.errors.postponed.as_mut().filter(|_| level as i64 & FATAL_LEVELS == 0) {
+            postponed.push(LastError { level, message, file, line, trace: None });
+            return Ok(());
+        }
+        // No handler may run on a class that is half declared.
+        self.errors.postponed.take().into_iter().flatten().try_for_each(|earlier| self.report(earlier))?;
         if let Some(class) = self.errors.thrown_as.filter(|_| level == Level::Warning) {
             return Err(self.throw(class, message));
         }

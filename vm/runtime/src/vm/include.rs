@@ -117,7 +117,7 @@ impl Vm {
         let plain = found.as_ref().filter(|found| is_plain(self, &found.path));
         if let Some((file, script)) = plain.zip(plain.and_then(|file| self.known_script(file))) {
             self.names.included.insert(file.path.clone(), ());
-            self.replay_diagnostics(script)?;
+            self.replay_diagnostics(script, true)?;
             return self.run_script(script, includer);
         }
         let (path, source) =

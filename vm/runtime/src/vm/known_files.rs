@@ -88,8 +88,11 @@ impl Vm {
         if *added > ceiling { Err(self.out_of_memory(grown)) } else { Ok(()) }
     }
 
-    /// Raises what compiling the script did.
-    pub(super) fn replay_diagnostics(&mut self, script: &'static Script) -> Res<()> {
+    /// Raises what compiling the script did. As on PHP, a handler hears of a file's only once its classes are declared.
+    pub(super) fn replay_diagnostics(&mut self, script: &'static Script, is_file: bool) -> Res<()> {
+        if is_file && self.errors.handler.is_some() {
+            self.errors.postponed.get_or_insert_default();
+        }
         let file = script.main.source.file;
         let raise = |said: &hathi_shared::Diagnostic| {
             self.raise_at(said.level, Str::new(&said.message), file.into(), said.line)

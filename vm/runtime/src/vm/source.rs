@@ -35,7 +35,7 @@ impl Vm {
         let compiled = self.image.script(source, &options);
         self.account_for_code(self.image.bytes() - held_before, source.len())?;
         let failure = match compiled {
-            Ok(script) => return self.replay_diagnostics(script).map(|()| script),
+            Ok(script) => return self.replay_diagnostics(script, !options.is_eval).map(|()| script),
             Err(failure) => failure,
         };
         failure.earlier.iter().try_for_each(|said| raise(self, said))?;
@@ -60,8 +60,8 @@ impl Vm {
 
     /// Runs a script among the globals, or in the scope of the frame that includes it.
     pub fn run_script(&mut self, script: &'static Script, includer: Option<FrameRef>) -> Res {
-        self.check_stack()?;
-        self.hoist(script)?;
+        let declared = self.check_stack().and_then(|()| self.hoist(script));
+        self.aside(Self::raise_postponed).and(declared)?;
         if let Some(offset) = script.halt_offset {
             self.names.halt_offsets.insert(script.main.source.file, offset);
         }
