@@ -84,7 +84,7 @@ fn replace(
         out.push(text.get(copied..found.whole().start).unwrap_or_default());
         write(vm, &mut out, &found)?;
         copied = found.whole().end;
-        start = if copied > start { copied } else { subject.outer(subject.inner(start + 1)) };
+        start = if copied > start { copied } else { subject.after(start) };
         vm.poll()?;
     }
     out.push(&text[copied..]);
@@ -134,7 +134,7 @@ fn mb_split(vm: &mut Vm, pattern: &Str, text: &Str, limit: i64) -> Res<OrFalse<A
     while start < text.len() && (limit < 0 || (parts.len() as i64) < limit - 1) {
         match pattern.find(&subject, start).map(|found| found.map(|found| found.whole())) {
             Ok(None) => break,
-            Ok(Some(span)) if span.end <= start => start = subject.outer(subject.inner(start + 1)),
+            Ok(Some(span)) if span.end <= start => start = subject.after(start),
             Ok(Some(span)) if span.start == text.len() => break,
             Ok(Some(span)) => {
                 parts.push(text.slice(copied..span.start.max(copied)));

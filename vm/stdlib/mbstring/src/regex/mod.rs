@@ -83,6 +83,11 @@ impl Text {
         self.offsets.get(self.offsets.partition_point(|pair| pair.0 < inner)).map_or(inner, |pair| pair.1)
     }
 
+    /// Where the next character starts, or past the end if there is none.
+    fn after(&self, outer: usize) -> usize {
+        if outer < self.original.len() { self.outer(self.inner(outer + 1)) } else { outer + 1 }
+    }
+
     /// Of the first character that starts at this offset or later.
     fn inner(&self, outer: usize) -> usize {
         let in_utf8 =
