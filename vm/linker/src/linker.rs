@@ -65,7 +65,7 @@ pub fn link<E: Environment>(env: &mut E, request: Request) -> Result<&'static Cl
     let mut linker =
         Linker { env, class, members, obligations: Vec::new(), overrides: Vec::new(), warnings: Vec::new() };
     let outcome = linker.run(&plan);
-    if matches!(outcome, Ok(()) | Err(LinkError::Fatal { .. })) {
+    if matches!(outcome, Ok(()) | Err(LinkError::Fatal { .. } | LinkError::Unresolved { .. })) {
         for (level, message, at) in linker.warnings {
             env.diagnose(level, message, at.file, at.line).map_err(LinkError::Environment)?;
         }

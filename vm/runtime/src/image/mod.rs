@@ -37,6 +37,8 @@ pub(crate) struct Linked {
     pub bases: Vec<&'static Class>,
     /// What the names in its variance checks were bound to.
     pub consulted: Vec<(Symbol, &'static Class)>,
+    /// What linking had to say, with the file and line. It is raised again each time.
+    pub diagnostics: Vec<(Level, String, Name, u32)>,
 }
 
 pub struct Image {

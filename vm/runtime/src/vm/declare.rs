@@ -83,15 +83,20 @@ impl Vm {
         self.names.awaiting_bases.pop();
         let request = request?;
         let bases: Vec<_> = request.parent.iter().chain(&request.interfaces).chain(&request.traits).copied().collect();
-        let class = match self.linked_before(decl, &bases, is_early)? {
-            Some(class) => Some(class),
+        let linked = match self.linked_before(decl, &bases, is_early)? {
+            Some(linked) => Some(linked),
             None => self.link_afresh(request, bases, is_early)?,
         };
-        if let Some(class) = class {
-            self.check_name_is_free(decl)?;
-            self.names.classes.insert(decl.name.key.into(), class);
-        }
-        Ok(class)
+        let Some(Linked { class, diagnostics, .. }) = linked else { return Ok(None) };
+        self.check_name_is_free(decl)?;
+        self.names.classes.insert(decl.name.key.into(), class);
+        self.raise_all(diagnostics).map(|()| Some(class))
+    }
+
+    fn raise_all(&mut self, diagnostics: Vec<(Level, String, Name, u32)>) -> Res<()> {
+        diagnostics
+            .into_iter()
+            .try_for_each(|(level, message, file, line)| self.raise_at(level, Str::new(message), file.into(), line))
     }
 
     fn linked_before(
@@ -99,50 +104,48 @@ impl Vm {
         decl: &'static ClassDecl,
         bases: &[&'static Class],
         is_early: bool,
-    ) -> Res<Option<&'static Class>> {
+    ) -> Res<Option<Linked>> {
         let ways = self.image.linked.get(&address(decl)).map(|ways| ways.clone()).unwrap_or_default();
-        for way in ways.iter().filter(|way| way.bases == bases) {
+        for way in ways.into_iter().filter(|way| way.bases == bases) {
             self.names.linking.push(way.class);
             let holds = way.consulted.iter().try_fold(true, |holds, &(name, class)| {
                 Ok(holds && self.class_for_variance(name, !is_early)? == Some(class))
             });
             self.names.linking.pop();
             if holds? {
-                return Ok(Some(way.class));
+                return Ok(Some(way));
             }
         }
         Ok(None)
     }
 
-    fn link_afresh(
-        &mut self,
-        request: Request,
-        bases: Vec<&'static Class>,
-        is_early: bool,
-    ) -> Res<Option<&'static Class>> {
+    fn link_afresh(&mut self, request: Request, bases: Vec<&'static Class>, is_early: bool) -> Res<Option<Linked>> {
         let (decl, depth) = (request.decl, self.names.linking.len());
-        let mut linker = Linker { vm: self, decl, is_early, consulted: Vec::new(), is_repeatable: true };
+        let mut linker =
+            Linker { vm: self, decl, is_early, consulted: Vec::new(), diagnostics: Vec::new(), is_repeatable: true };
         let outcome = hathi_linker::link(&mut linker, request);
-        let Linker { consulted, is_repeatable, .. } = linker;
+        let Linker { consulted, diagnostics, is_repeatable, .. } = linker;
         self.names.linking.truncate(depth);
         let class = match outcome {
             Ok(class) => class,
             Err(LinkError::Unresolved { .. }) if is_early => return Ok(None),
             Err(LinkError::Fatal { message, file, line } | LinkError::Unresolved { message, file, line }) => {
+                self.raise_all(diagnostics)?;
                 return Err(self.fatal_at(message, file, line));
             }
             Err(LinkError::Environment(unwind)) => return Err(unwind),
         };
+        let linked = Linked { class, bases, consulted, diagnostics };
         if !is_repeatable {
-            return Ok(Some(class));
+            return Ok(Some(linked));
         }
         // Of two threads that linked it at once, the first wins, so that both run the same code.
         let mut ways = self.image.linked.entry(address(decl)).or_default();
-        let earlier = ways.iter().find(|way| way.bases == bases && way.consulted.is_empty()).map(|way| way.class);
+        let earlier = ways.iter().find(|way| way.bases == linked.bases && way.consulted.is_empty()).cloned();
         if earlier.is_none() {
-            ways.push(Linked { class, bases, consulted });
+            ways.push(linked.clone());
         }
-        Ok(earlier.or(Some(class)))
+        Ok(earlier.or(Some(linked)))
     }
 
     fn class_for_variance(&mut self, name: Symbol, autoloads: bool) -> Res<Option<&'static Class>> {
@@ -166,7 +169,8 @@ struct Linker<'a> {
     decl: &'static ClassDecl,
     is_early: bool,
     consulted: Vec<(Symbol, &'static Class)>,
-    /// It raised nothing and evaluated nothing, so another request may reuse the result.
+    diagnostics: Vec<(Level, String, Name, u32)>,
+    /// It evaluated nothing, so another request may reuse the result.
     is_repeatable: bool,
 }
 
@@ -247,7 +251,7 @@ impl Environment for Linker<'_> {
     }
 
     fn diagnose(&mut self, level: Level, message: String, file: Name, line: u32) -> Res<()> {
-        self.is_repeatable = false;
-        self.vm.raise_at(level, Str::new(message), file.into(), line)
+        self.diagnostics.push((level, message, file, line));
+        Ok(())
     }
 }

@@ -156,7 +156,7 @@ impl Vm {
         }
     }
 
-    /// Runs a file once, among the globals, if `include_path` has it.
+    /// Runs a file once, in a scope of its own, if `include_path` has it.
     pub fn include_if_found(&mut self, name: &[u8]) -> Res<()> {
         let Some(path) = self.resolve_include(name)?.filter(|path| !self.names.included.contains_key(path)) else {
             return Ok(());
@@ -164,7 +164,7 @@ impl Vm {
         let Ok((path, source)) = self.load_script(&path, true)? else { return Ok(()) };
         self.names.included.insert(path.clone(), ());
         let script = self.compile(&source, &path, SourceKind::Included)?;
-        self.run_script(script, None).map(drop)
+        self.with_own_table(|vm, table| vm.run_in_table(script, None, table)).map(drop)
     }
 
     fn fail_include(&mut self, kind: IncludeKind, name: &Str) -> Res {

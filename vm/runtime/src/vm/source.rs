@@ -60,13 +60,17 @@ impl Vm {
 
     /// Runs a script among the globals, or in the scope of the frame that includes it.
     pub fn run_script(&mut self, script: &'static Script, includer: Option<FrameRef>) -> Res {
+        let table = includer.map_or(GLOBAL_TABLE, |frame| self.table_of(frame));
+        self.run_in_table(script, includer, table)
+    }
+
+    pub(super) fn run_in_table(&mut self, script: &'static Script, includer: Option<FrameRef>, table: u32) -> Res {
         let declared = self.check_stack().and_then(|()| self.hoist(script));
         self.aside(Self::raise_postponed).and(declared)?;
         if let Some(offset) = script.halt_offset {
             self.names.halt_offsets.insert(script.main.source.file, offset);
         }
         let function = self.image.function(script.main, includer.and_then(|frame| frame.function().scope));
-        let table = includer.map_or(GLOBAL_TABLE, |frame| self.table_of(frame));
         let this = includer.map_or(Value::NULL, |frame| frame.this().clone());
         crate::interp::run_script(self, function, &this, table)
     }

@@ -77,8 +77,7 @@ impl Vm {
         let (code, index) = (frame.function().code, frame.head().detail);
         frame.head().flags -= FrameFlags::ATTACHED;
         if code.kind != CodeKind::Script {
-            self.variables.unused.push(index);
-            return drop(std::mem::take(self.table(index)));
+            return self.drop_table(index);
         }
         let table = self.table(index);
         for (variable, before) in table.displaced.drain(table.displaced.len() - code.locals.len()..) {
@@ -87,13 +86,30 @@ impl Vm {
         }
     }
 
+    fn new_table(&mut self) -> u32 {
+        self.variables.unused.pop().unwrap_or_else(|| {
+            self.variables.tables.push(Table::default());
+            self.variables.tables.len() as u32 - 1
+        })
+    }
+
+    fn drop_table(&mut self, index: u32) {
+        self.variables.unused.push(index);
+        drop(std::mem::take(self.table(index)));
+    }
+
+    /// Lends `work` an empty table.
+    pub(super) fn with_own_table(&mut self, work: impl FnOnce(&mut Self, u32) -> Res) -> Res {
+        let index = self.new_table();
+        let result = work(self, index);
+        self.drop_table(index);
+        result
+    }
+
     /// The table of a frame whose code has `DYNAMIC_SCOPE`, made on first use.
     pub(crate) fn table_of(&mut self, frame: FrameRef) -> u32 {
         if !frame.head().flags.contains(FrameFlags::ATTACHED) {
-            let index = self.variables.unused.pop().unwrap_or_else(|| {
-                self.variables.tables.push(Table::default());
-                self.variables.tables.len() as u32 - 1
-            });
+            let index = self.new_table();
             self.attach(frame, index);
         }
         frame.head().detail

@@ -116,7 +116,7 @@ impl Serializer {
 
     fn object(&mut self, vm: &mut Vm, object: &Object) -> Res<()> {
         let class = object.class();
-        if class.flags.contains(ClassFlags::NOT_SERIALIZABLE) || class.decl.is_anonymous {
+        if class.flags.contains(ClassFlags::NOT_SERIALIZABLE) {
             return Err(vm.throw("Exception", format_args!("Serialization of '{class}' is not allowed")));
         }
         if class.kind() == ClassKind::Enum {

@@ -71,12 +71,12 @@ impl Unserializer<'_> {
         if tag == b'E' {
             return self.enum_case(vm, &name, end);
         }
-        parsed!((self.position == start && (is_class_name(&name) || vm.find_class(&name).is_some())).then_some(()));
+        parsed!((self.position == start && is_class_name(&name)).then_some(()));
         let is_allowed =
             self.shared.allowed_classes.as_ref().is_none_or(|allowed| allowed.contains(&name.to_lowercase()));
         let known = if is_allowed { load_class(vm, &name)? } else { None };
         let class = known.unwrap_or_else(|| vm.builtin_class(INCOMPLETE));
-        if class.flags.contains(ClassFlags::NOT_SERIALIZABLE) || class.decl.is_anonymous {
+        if class.flags.contains(ClassFlags::NOT_SERIALIZABLE) {
             return Err(vm.throw("Exception", format_args!("Unserialization of '{class}' is not allowed")));
         }
         if tag == b'O' && end >= self.input.len() {
