@@ -186,7 +186,10 @@ pub(crate) fn execute(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Re
             vm.errors.reporting &= FATAL_LEVELS;
             single(level.into())
         }
-        Op::EndSilence { saved } => nothing(vm.end_silence(frame.reg(saved))),
+        Op::EndSilence { saved } => {
+            vm.end_silence(frame.reg(saved));
+            nothing(())
+        }
         Op::SkipAssertion { target } => return jump_if(vm.settings.assertions != 1, target),
         Op::Tick { every } => nothing(vm.tick(every)?),
     };

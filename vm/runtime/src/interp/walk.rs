@@ -459,11 +459,10 @@ impl<'a> Walk<'a> {
             let target = self.locate(vm)?;
             match &target {
                 Target::Element(array, Some(key)) => {
-                    // A typed list stays one.
                     // SAFETY: no PHP has run since the target was found.
-                    if let Some(value) =
-                        unsafe { &**array }.get_with_ref(key).filter(|value| value.as_number().is_some())
-                    {
+                    let array = unsafe { &**array };
+                    // A typed list stays one.
+                    if let Some(value) = array.get_with_ref(key).filter(|value| value.as_number().is_some()) {
                         return Ok((value.owned(), None));
                     }
                 }

@@ -121,7 +121,7 @@ impl Object {
         guard: u8,
     ) -> Option<&'static Function> {
         method.filter(|_| {
-            !self.is_guarded(name, guard) && !(self.is_lazy() && self.behind_proxies().is_guarded(name, guard))
+            !(self.is_guarded(name, guard) || self.is_lazy() && self.behind_proxies().is_guarded(name, guard))
         })
     }
 

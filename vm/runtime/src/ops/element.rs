@@ -126,10 +126,8 @@ impl Vm {
                     _ => {}
                 }
             }
-            View::Object(object) => {
-                if mode != FetchMode::Quiet || self.has_offset(object, key)? {
-                    return self.call_offset(object, |methods| methods.get, [key.clone()]).map(Value::into_plain);
-                }
+            View::Object(object) if mode != FetchMode::Quiet || self.has_offset(object, key)? => {
+                return self.call_offset(object, |methods| methods.get, [key.clone()]).map(Value::into_plain);
             }
             View::Str(text) if mode == FetchMode::Quiet => {
                 let offset = match key.view() {

@@ -179,7 +179,10 @@ impl Vm {
                 describe(holder),
                 describe(property)
             ))),
-            _ => Ok(drop(reference.replace(coerced))),
+            _ => {
+                reference.replace(coerced);
+                Ok(())
+            }
         }
     }
 

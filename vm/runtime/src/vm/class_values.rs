@@ -5,7 +5,7 @@ use super::{Res, Vm};
 use crate::heap::heap;
 use crate::interp::constant_being_fetched;
 use crate::ops::{Coercion, TypeScope};
-use crate::{Array, ClassHooks, Function, Level, Object, Str, Value};
+use crate::{Array, ClassHooks, Function, Level, Object, Value};
 use hathi_shared::layout::{ENUM_VALUE_SLOT, ObjectFlags};
 use hathi_shared::{CacheSlot, Class, ClassConstant, ClassKind, Initializer, Modifiers, Property, Storage, is_visible};
 
@@ -271,7 +271,9 @@ impl Vm {
         }
         if let Some(extra) = object.extra() {
             copy.extra_mut().dynamic = extra.dynamic.as_ref().map(|properties| properties.copy(0));
-            object.any_native().and_then(|native| native.duplicate()).map(|state| copy.set_native(state));
+            if let Some(state) = object.any_native().and_then(|native| native.duplicate()) {
+                copy.set_native(state);
+            }
         }
         Ok(copy)
     }
@@ -297,7 +299,7 @@ impl Vm {
 
     /// The name that a value gives a class in `new $x` and `$x::f()`.
     pub(crate) fn class_of_value(&mut self, value: &Value) -> Res<&'static Class> {
-        match (value.as_object(), value.as_str().map(Str::clone)) {
+        match (value.as_object(), value.as_str().cloned()) {
             (Some(object), _) => Ok(object.class()),
             (_, Some(name)) => self.class(&name),
             _ => Err(self.error("Class name must be a valid object or a string")),

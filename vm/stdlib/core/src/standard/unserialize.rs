@@ -142,7 +142,10 @@ impl<'a> Unserializer<'a> {
 
     fn scalar(&mut self, vm: &mut Vm) -> Res<Option<Value>> {
         Ok(Some(match parsed!(self.input.get(self.position)) {
-            b'N' => parsed!(self.eat(b"N;")).into(),
+            b'N' => {
+                parsed!(self.eat(b"N;"));
+                Value::NULL
+            }
             b'b' => (parsed!(self.token(|token| matches!(token, b"0" | b"1"), b";")) == b"1").into(),
             b'i' if let Some(small) = self.small_integer() => small.into(),
             b'i' => {
