@@ -8,6 +8,7 @@ use hathi_files as _;
 use hathi_filter as _;
 use hathi_hash as _;
 use hathi_iconv as _;
+use hathi_image as _;
 use hathi_json as _;
 use hathi_mbstring as _;
 use hathi_pcre as _;

@@ -27,3 +27,6 @@ show(
     fn() => filter_var_array(['a' => ['1', 'x'], 'b' => '<'], ['a' => ['filter' => FILTER_VALIDATE_INT, 'flags' => FILTER_REQUIRE_ARRAY], 'c' => FILTER_DEFAULT]),
     fn() => filter_var('x', FILTER_VALIDATE_INT, FILTER_THROW_ON_FAILURE),
 );
+
+$_GET['assigned'] = '1';
+var_dump(filter_has_var(INPUT_GET, 'assigned'));

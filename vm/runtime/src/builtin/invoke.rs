@@ -161,6 +161,12 @@ impl Vm {
             self.raise(Level::Deprecated, message)?;
             value = Value::FALSE;
         }
+        // Unlike a function written in PHP, a built-in that takes `string|int` cuts a float to an integer.
+        if let Some(float) = value.as_float().filter(|&float| !strict && crate::number::fits_int(float))
+            && ty.mask.contains(TypeMask::INT | TypeMask::STRING)
+        {
+            value = self.implicit_int(float)?.into();
+        }
         if !self.coerce(ty, &mut value, TypeScope::of(function, &Value::NULL), Coercion::of(strict))? {
             let problem = format!("must be of type {}, {} given", spelled(ty), argument.given_name());
             return Err(self.argument_error("TypeError", index + 1, problem));

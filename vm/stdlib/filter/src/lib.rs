@@ -32,7 +32,7 @@ fn input(vm: &mut Vm, source: i64) -> Res<Option<Array>> {
         INPUT_SERVER => "_SERVER",
         _ => return Err(vm.value_error(1, "must be an INPUT_* constant")),
     };
-    Ok(vm.global(&Str::new(name)).plain().as_array().filter(|variables| !variables.is_empty()).cloned())
+    Ok(hathi_web::original_input(vm, name).filter(|variables| !variables.is_empty()))
 }
 
 #[php("filter_has_var(int $input_type, string $var_name): bool")]

@@ -61,7 +61,7 @@ pub fn guess(texts: &[Str], candidates: &[Enc], is_strict: bool, is_order_signif
     let valid: Vec<bool> = candidates.iter().map(|&encoding| is_valid(encoding)).collect();
     // A byte that is not ASCII costs more there than in any encoding where the text is valid.
     let may_be_invalid =
-        |encoding: Enc| !is_strict && !(std::ptr::eq(encoding, &encoding::ASCII) && valid.contains(&true));
+        |encoding: Enc| !(is_strict || std::ptr::eq(encoding, &encoding::ASCII) && valid.contains(&true));
     let running =
         || candidates.iter().copied().enumerate().filter(|&(rank, encoding)| valid[rank] || may_be_invalid(encoding));
     // ASCII scores alike wherever it is itself, so the earliest wins.

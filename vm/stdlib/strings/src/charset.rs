@@ -42,6 +42,7 @@ impl Charset {
     pub fn choose(vm: &mut Vm, name: Option<&[u8]>) -> Res<Self> {
         let default;
         let name = match name {
+            Some(b"UTF-8") => return Ok(Self::Utf8),
             Some(name @ [_, ..]) => name,
             _ => {
                 default = default_name(vm);

@@ -2,7 +2,7 @@
 
 use crate::charset::Charset;
 use crate::entity::{Characters, HTML4, HTML5, Table};
-use crate::{ByteSet, rewrite_runs};
+use crate::{ByteSet, rewrite, rewrite_runs};
 use hathi_runtime::prelude::*;
 
 php_constants! {
@@ -111,8 +111,25 @@ impl Rules {
         is_valid.then_some(length)
     }
 
+    /// The usual case: valid text in which only the special characters change.
+    fn encode_markup(self, text: &Str) -> Str {
+        let is_special = |byte: u8| matches!(byte, b'&' | b'<' | b'>' | b'"' | b'\'');
+        rewrite(text, is_special, |out, byte| match (byte, self.special_name(byte.into())) {
+            (b'<', _) => out.push(b"&lt;"),
+            (b'>', _) => out.push(b"&gt;"),
+            (b'&', _) => out.push(b"&amp;"),
+            (_, Some(name)) => [b"&", name.as_bytes(), b";"].into_iter().for_each(|part| out.push(part)),
+            (_, None) => out.push_byte(byte),
+        })
+    }
+
     fn encode(self, text: &Str, encodes_twice: bool) -> Str {
         const MARKUP: ByteSet = ByteSet::of(b"&<>\"'");
+        let is_plain =
+            !self.has_all_names && encodes_twice && !self.has(ENT_DISALLOWED) && self.charset == Charset::Utf8;
+        if is_plain && (text.is_ascii() || encoding_rs::Encoding::utf8_valid_up_to(text) == text.len()) {
+            return self.encode_markup(text);
+        }
         let table = self.encoding_table();
         let checks_all = self.has(ENT_DISALLOWED) || self.has_all_names && self.doctype() == ENT_HTML5;
         let replacement = if self.charset == Charset::Utf8 { "\u{fffd}" } else { "&#xFFFD;" }.as_bytes();

@@ -29,6 +29,17 @@ pub(crate) struct Incoming(pub Option<http::request::Parts>);
 /// `$_GET`, `$_POST`, `$_COOKIE` and `$_FILES`.
 type Input = [Array; 4];
 
+const INPUT_NAMES: [&str; 6] = ["_GET", "_POST", "_COOKIE", "_FILES", "_SERVER", "_ENV"];
+
+/// In the order of [`INPUT_NAMES`].
+#[derive(Default)]
+struct Original(Vec<Array>);
+
+/// A superglobal as the request began with it.
+pub fn original_input(vm: &mut Vm, name: &str) -> Option<Array> {
+    vm.local::<Original>().0.get(INPUT_NAMES.iter().position(|&known| known == name)?).cloned()
+}
+
 fn set_global(vm: &mut Vm, name: &str, value: impl Into<Value>) {
     *vm.global(&Str::new(name)) = value.into();
 }
@@ -80,11 +91,12 @@ impl Globals<'_> {
                 merge(&mut merged, &input[source]);
             });
         }
-        for (name, variables) in ["_GET", "_POST", "_COOKIE", "_FILES"].into_iter().zip(input) {
+        let chosen = [(b'S', server), (b'E', environment)]
+            .map(|(letter, all)| if order.contains(&letter) { all } else { Array::new() });
+        for (name, variables) in INPUT_NAMES.into_iter().zip(input.into_iter().chain(chosen)) {
+            vm.local::<Original>().0.push(variables.clone());
             set_global(vm, name, variables);
         }
-        set_global(vm, "_SERVER", if order.contains(&b'S') { server } else { Array::new() });
-        set_global(vm, "_ENV", if order.contains(&b'E') { environment } else { Array::new() });
         set_global(vm, "_REQUEST", merged);
         Ok(())
     }

@@ -7,7 +7,7 @@ mod headers;
 mod info;
 mod multipart;
 
-pub use globals::Globals;
+pub use globals::{Globals, original_input};
 pub use headers::response_headers;
 pub use headers::{OnHead, start_response};
 
