@@ -17,3 +17,4 @@ use hathi_reflection as _;
 use hathi_spl as _;
 use hathi_strings as _;
 use hathi_tokenizer as _;
+use hathi_unicode as _;

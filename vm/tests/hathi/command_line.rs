@@ -110,3 +110,12 @@ fn it_describes_itself() {
         assert!(status == 0 && output.contains(expected), "{flag}: {output}");
     }
 }
+
+#[test]
+fn mail_goes_to_the_mailer_with_its_text_kept_as_text() {
+    let code = r#"mail("a@example.org\nBcc: b", 'Hi', 'Text', ['Cc' => 'c', 'X' => ['1', '2']]);
+        var_export(@mail('a', 'b', 'c', "X: 1\r\n\r\nbody"));
+        try { mail('a', 'b', 'c', ['X' => "1\nY: 2"]); } catch (ValueError) { echo ' refused'; }"#;
+    let letter = "To: a@example.org Bcc: b\r\nSubject: Hi\r\nCc: c\r\nX: 1\r\nX: 2\r\n\r\nText\r\n";
+    check(&["-d", "sendmail_path=cat", "-r", code], "", 0, &format!("{letter}false refused"));
+}

@@ -6,6 +6,7 @@ mod forms;
 mod grants;
 mod host;
 mod limits;
+mod odd_arguments;
 mod requests;
 mod server;
 mod support;

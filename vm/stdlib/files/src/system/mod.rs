@@ -4,6 +4,7 @@ mod clock;
 mod environment;
 mod options;
 mod process;
+mod services;
 mod shell;
 
 pub use environment::creation_mode;

@@ -27,7 +27,7 @@ pub fn shell_command(vm: &mut Vm, line: &[u8]) -> io::Result<Command> {
     Ok(command)
 }
 
-fn open_pipe(vm: &mut Vm, line: &[u8], mode: &[u8]) -> io::Result<Opened> {
+pub fn open_pipe(vm: &mut Vm, line: &[u8], mode: &[u8]) -> io::Result<Opened> {
     let mut command = shell_command(vm, line)?;
     let mut child =
         if mode.starts_with(b"r") { command.stdout(Stdio::piped()) } else { command.stdin(Stdio::piped()) }.spawn()?;
@@ -126,7 +126,7 @@ fn escapeshellarg(vm: &mut Vm, argument: &[u8]) -> Res<Str> {
 }
 
 #[php("escapeshellcmd(string $command): string", pure)]
-fn escapeshellcmd(vm: &mut Vm, line: &[u8]) -> Res<Str> {
+pub fn escapeshellcmd(vm: &mut Vm, line: &[u8]) -> Res<Str> {
     check_path(vm, 1, line)?;
     check_length(vm, "Command", line)?;
     let (mut out, mut open_quote) = (Str::with_capacity(line.len()), None);
