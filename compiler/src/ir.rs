@@ -34,6 +34,8 @@ pub enum Node {
     Pinned,
     /// A loaded payload. The next value is the same memory, loaded as a float.
     Payload,
+    /// The address of an object or a list that is never made. It is the index of its description, and has no code.
+    Unmade(u32),
     Unary(Opcode, V),
     Binary(Opcode, V, V),
     Compare(IntCC, V, V),
@@ -51,9 +53,13 @@ pub enum Node {
 impl Node {
     pub fn operands(self) -> SmallVec<[V; 3]> {
         match self {
-            Self::Int(_) | Self::Float(_) | Self::Bool(_) | Self::Record | Self::Pinned | Self::Payload => {
-                SmallVec::new()
-            }
+            Self::Int(_)
+            | Self::Float(_)
+            | Self::Bool(_)
+            | Self::Record
+            | Self::Pinned
+            | Self::Payload
+            | Self::Unmade(_) => SmallVec::new(),
             Self::Unary(_, a) | Self::Not(a) | Self::HasType(a, ..) | Self::BoolTag(a) | Self::ByteString(a) => {
                 SmallVec::from_slice(&[a])
             }
@@ -65,7 +71,7 @@ impl Node {
     }
 
     pub fn is_pinned(self) -> bool {
-        matches!(self, Self::Pinned | Self::Payload)
+        matches!(self, Self::Pinned | Self::Payload | Self::Unmade(_))
     }
 }
 

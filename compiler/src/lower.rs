@@ -113,7 +113,7 @@ impl Lowering<'_> {
             Node::Float(bits) => return out.f64const(f64::from_bits(bits)),
             Node::Bool(value) => return out.iconst(I8, i64::from(value)),
             Node::Record => return out.stack_addr(I64, self.record, 0),
-            Node::Pinned | Node::Payload => unreachable!("these do not float"),
+            Node::Pinned | Node::Payload | Node::Unmade(_) => unreachable!("these do not float"),
             Node::Unary(Opcode::Bitcast, _) => return out.bitcast(ty, MemFlagsData::new(), operands[0]),
             Node::Unary(opcode, _) => out.Unary(opcode, ty, operands[0]),
             Node::Binary(opcode, ..) => out.Binary(opcode, ty, operands[0], operands[1]),
@@ -142,6 +142,11 @@ impl Lowering<'_> {
             () if no.is_power_of_two() => (IntCC::NotEqual, no.ilog2()),
             () if yes.ilog2() < no.trailing_zeros() => (IntCC::UnsignedLessThanOrEqual, yes.ilog2()),
             () if no.ilog2() < yes.trailing_zeros() => (IntCC::UnsignedGreaterThan, no.ilog2()),
+            () if (yes.trailing_zeros()..yes.ilog2()).all(|tag| no >> tag & 1 == 0) => {
+                let above_first = self.out.ins().iadd_imm_s(tag, -i64::from(yes.trailing_zeros()));
+                let width = i64::from(yes.ilog2() - yes.trailing_zeros());
+                return self.out.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, above_first, width);
+            }
             () => {
                 let one = self.out.ins().iconst(I64, 1);
                 let bit = self.out.ins().ishl(one, tag);
@@ -171,7 +176,7 @@ impl Lowering<'_> {
                     pairs.filter(|pair| self.is_used(*pair.0)).map(|pair| self.get(*pair.1).into()).collect();
                 self.out.ins().jump(target(to), &arguments);
             }
-            End::Branch(condition, yes, no) => self.branch(*condition, target(yes), target(no)),
+            End::Branch(condition, yes, no) => self.branch(*condition, target(yes), target(no), block.is_cold),
             End::Switch(value, cases, default) => {
                 let mut switch = Switch::new();
                 cases.iter().for_each(|(key, to)| switch.set_entry(u128::from(*key as u64), target(to)));
@@ -196,12 +201,22 @@ impl Lowering<'_> {
         }
     }
 
-    fn branch(&mut self, condition: V, yes: ir::Block, no: ir::Block) {
-        if let Node::Not(opposite) = self.graph.node(condition) {
-            return self.branch(opposite, no, yes);
+    fn branch(&mut self, condition: V, yes: ir::Block, no: ir::Block, is_cold: bool) {
+        match self.graph.node(condition) {
+            Node::Not(opposite) => self.branch(opposite, no, yes, is_cold),
+            // Each comparison fuses with a branch of its own.
+            Node::Binary(opcode, first, second) => {
+                let undecided = self.out.create_block();
+                let (on_true, on_false) = if opcode == Opcode::Band { (undecided, no) } else { (yes, undecided) };
+                self.branch(first, on_true, on_false, is_cold);
+                self.enter(undecided, is_cold);
+                self.branch(second, yes, no, is_cold);
+            }
+            _ => {
+                let condition = self.get(condition);
+                self.out.ins().brif(condition, yes, &[], no, &[]);
+            }
         }
-        let condition = self.get(condition);
-        self.out.ins().brif(condition, yes, &[], no, &[]);
     }
 
     fn exit(&mut self, index: usize) -> ir::Block {
@@ -261,7 +276,7 @@ impl Lowering<'_> {
             }
             Inst::Guard { condition, exit } => {
                 let (onward, exit) = (self.out.create_block(), self.exit(exit));
-                self.branch(condition, onward, exit);
+                self.branch(condition, onward, exit, is_cold);
                 self.enter(onward, is_cold);
             }
         }

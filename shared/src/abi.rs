@@ -23,8 +23,14 @@ pub struct VmState {
     pub has_class_aliases: bool,
     /// An object with a destructor has been made, so the order in which values are released may show.
     pub has_destructors: bool,
+    /// `zend.assertions` is not 1.
+    pub skips_assertions: bool,
+    /// `disable_functions` names some, so a built-in's name may mean nothing, or something else.
+    pub has_disabled_functions: bool,
     /// The first unused object id, or zero.
     pub free_id: u32,
+    /// Native code writes here in place of an immortal value's count. Nothing reads it.
+    pub spare_count: i32,
     /// By id: an object's address, or `next_free_id << 1 | 1`.
     pub objects: *mut usize,
     /// The bytes that are allocated.

@@ -96,7 +96,8 @@ impl Arena {
         if let Some(name) = names.get(bytes) {
             return *name;
         }
-        let header = self.alloc_bytes(size_of::<StrHeader>() + bytes.len()).cast::<StrHeader>();
+        let header =
+            self.alloc_bytes(size_of::<StrHeader>() + bytes.len().max(crate::SHORT_STRING)).cast::<StrHeader>();
         let len = bytes.len() as u32;
         // SAFETY: the block has room for the header and the bytes, and nobody else has seen it.
         let name = unsafe {

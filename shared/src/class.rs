@@ -7,6 +7,7 @@ use std::any::Any;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// Dereferences to its [`Members`], which are set once linking has succeeded.
 pub struct Class {
@@ -18,12 +19,33 @@ pub struct Class {
     pub traits: Vec<&'static Class>,
     /// The keys of itself, its ancestors and its interfaces.
     pub supertypes: Vec<Name>,
+    /// The same for native code, once [`Self::record_lineage`] has run.
+    pub lineage: Lineage,
     pub is_builtin: bool,
     /// The runtime's hooks for the nearest built-in ancestor that has any.
     pub native: Option<&'static (dyn Any + Send + Sync)>,
     /// Where a VM keeps its evaluated property defaults.
     pub defaults: CacheSlot,
     pub members: OnceLock<Members>,
+}
+
+/// Answers most questions about a class's supertypes in one load. It is written before the class is shared.
+#[derive(Default)]
+#[repr(C)]
+pub struct Lineage {
+    /// The addresses of its root class and of each one below that, down to itself, as far as there is room.
+    pub classes: [AtomicUsize; Self::DEPTH],
+    /// The [`Self::bit`] of each supertype.
+    pub filter: AtomicU64,
+}
+
+impl Lineage {
+    pub const DEPTH: usize = 8;
+
+    #[inline]
+    pub fn bit(key: Name) -> u64 {
+        1 << (key.key_hash() % u64::BITS)
+    }
 }
 
 #[derive(Default)]
@@ -198,7 +220,16 @@ impl Class {
     /// Like [`Self::is_a`], by a lower-case name of the same arena. It knows nothing of `class_alias()`.
     #[inline]
     pub fn has_supertype(&self, key: Name) -> bool {
-        self.supertypes.iter().any(|supertype| supertype.is(key))
+        self.lineage.filter.load(Relaxed) & Lineage::bit(key) != 0
+            && self.supertypes.iter().any(|supertype| supertype.is(key))
+    }
+
+    pub fn record_lineage(&'static self) {
+        let ancestry: Vec<_> = self.ancestry().collect();
+        for (slot, &class) in self.lineage.classes.iter().zip(ancestry.iter().rev()) {
+            slot.store(std::ptr::from_ref(class) as usize, Relaxed);
+        }
+        self.lineage.filter.store(self.supertypes.iter().fold(0, |bits, &key| bits | Lineage::bit(key)), Relaxed);
     }
 
     /// Like [`Self::is_a`], by the lower-case name of a built-in class.

@@ -1,6 +1,6 @@
 //! What each op reads, writes and jumps to. The interpreter, the profiler and the compiler all ask here.
 
-use crate::{Base, CallResult, IncludeKind, Label, MethodName, Op, Operand, Place, Reg};
+use crate::{Base, CallResult, IncludeKind, Label, MethodName, Op, OpArray, Operand, Place, Reg};
 
 impl Op {
     #[inline]
@@ -19,10 +19,12 @@ impl Op {
         }
     }
 
-    /// How many slots of the run-time cache it uses. A place has one for its base and one for each step.
-    pub fn cache_slots(&self) -> usize {
+    /// How many slots of the run-time cache it uses. A place has one for its base and one for each step. `Receive` has
+    /// one for its hot counter, and one for each parameter's default.
+    pub fn cache_slots(&self, code: &OpArray) -> usize {
         match self {
-            Self::Receive | Self::Loop { .. } | Self::Resume | Self::Constant { .. } | Self::MakeClosure { .. } => 1,
+            Self::Receive => 1 + code.params.len(),
+            Self::Loop { .. } | Self::Resume | Self::Constant { .. } | Self::MakeClosure { .. } => 1,
             Self::InitFunction { .. } | Self::InitMethod { .. } | Self::CheckReturn { .. } => 1,
             Self::ClassName { .. } | Self::InstanceOf { .. } | Self::Switch { .. } => 1,
             Self::ClassConstant { .. } | Self::InitStaticMethod { .. } | Self::New { .. } => 2,

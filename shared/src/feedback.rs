@@ -36,6 +36,7 @@ bitflags::bitflags! {
 }
 
 impl Seen {
+    #[inline]
     pub fn kind(kind: ArrayKind) -> Self {
         Self::from_bits_retain(1 << kind as u16)
     }
@@ -53,10 +54,12 @@ pub struct Probe {
 }
 
 impl Probe {
+    #[inline]
     pub fn types(&self) -> TypeMask {
         TypeMask::from_bits_retain(self.types.load(Relaxed).into())
     }
 
+    #[inline]
     pub fn seen(&self) -> Seen {
         Seen::from_bits_retain(self.seen.load(Relaxed))
     }
@@ -83,10 +86,12 @@ impl Probe {
         self.note(TypeMask::empty(), Seen::MANY_TARGETS)
     }
 
+    #[inline]
     pub fn note_class(&self, class: &'static Class) -> bool {
         self.note_target(std::ptr::from_ref(class) as usize)
     }
 
+    #[inline]
     pub fn note_function(&self, function: &'static Function) -> bool {
         self.note_target(std::ptr::from_ref(function) as usize | 1)
     }
@@ -132,10 +137,10 @@ pub struct Site {
     /// How often it was profiled, saturating.
     pub runs: AtomicU16,
     tier: AtomicU8,
+    /// How often the region that starts here was interpreted, or left through a guard, since it was last submitted.
+    pub heat: AtomicU32,
     /// How often the region that starts here was compiled.
     pub compilations: AtomicU8,
-    /// The [`crate::abi::FrameEntry`] of that region. Release-stored before the handler is swapped.
-    pub native: AtomicUsize,
     /// The payload of a constant.
     pub constant: AtomicUsize,
 }
@@ -148,21 +153,31 @@ impl Site {
         Self { probes: (0..=operands + path).map(|_| Probe::default()).collect(), operands, ..Self::default() }
     }
 
+    #[inline]
     pub fn has_run(&self) -> bool {
         self.changes.load(Relaxed) != 0
     }
 
     /// The probes along a place: its base, then the value after each step.
+    #[inline]
     pub fn path(&self) -> &[Probe] {
         &self.probes[self.operands..self.probes.len() - 1]
     }
 
+    #[inline]
     pub fn result(&self) -> &Probe {
         &self.probes[self.probes.len() - 1]
     }
 
+    #[inline]
     pub fn tier(&self) -> Tier {
         [Tier::Interpreting, Tier::Queued, Tier::Native, Tier::GivenUp][usize::from(self.tier.load(Relaxed))]
+    }
+
+    /// Threads may lose each other's counts, which only blurs a priority.
+    #[inline]
+    pub fn add_heat(&self, runs: u32) {
+        self.heat.store(self.heat.load(Relaxed).saturating_add(runs), Relaxed);
     }
 
     pub fn set_tier(&self, tier: Tier) {

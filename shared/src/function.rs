@@ -89,6 +89,8 @@ pub struct Instr {
     /// The first of the op's [`Op::cache_slots`].
     pub cache: CacheSlot,
     pub op: &'static Op,
+    /// The [`crate::abi::FrameEntry`] of the region that starts here, or zero. Release-stored before the handler is swapped.
+    pub native: AtomicUsize,
 }
 
 impl Function {

@@ -1,6 +1,7 @@
 //! What a VM asks of the compile service.
 
 use crate::abi::Handler;
+use crate::feedback::Site;
 use crate::helpers::Helpers;
 use crate::snapshot::Snapshot;
 use crate::{Class, CodeFlags, Function, Label, Op};
@@ -19,6 +20,11 @@ impl RegionId {
         let needs_real_frame =
             CodeFlags::DYNAMIC_SCOPE | CodeFlags::GENERATOR | CodeFlags::DEPRECATED | CodeFlags::RETURNS_REF;
         self.label == 0 && !code.flags.intersects(needs_real_frame) && !code.is_variadic()
+    }
+
+    /// The feedback and state of the op that it starts at.
+    pub fn site(self) -> &'static Site {
+        &self.function.sites().expect("a region is profiled before it is hot")[self.label as usize]
     }
 
     pub fn line(self) -> u32 {
@@ -52,8 +58,6 @@ pub struct Runtime {
 pub struct Job {
     pub region: RegionId,
     pub runtime: Runtime,
-    /// Hotter jobs go first.
-    pub heat: u64,
 }
 
 /// The compile service, as VM threads see it. Neither method blocks, unless a test mode asks for that.

@@ -67,7 +67,7 @@ impl RawValue {
     pub const NULL: Self = Self { bits: 0, tag: Tag::Null };
 }
 
-/// Followed by `capacity` bytes, of which `len` are in use.
+/// Followed by `capacity` bytes, of which `len` are in use. At least [`crate::SHORT_STRING`] bytes may be read.
 #[repr(C)]
 pub struct StrHeader {
     pub refcount: i32,

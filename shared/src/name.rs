@@ -15,12 +15,31 @@ pub type NameMap<V> = indexmap::IndexMap<Name, V, foldhash::fast::RandomState>;
 /// Seeded once per process, so that no input can be prepared to collide.
 static KEY_HASHER: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
 
+static SHORT_KEY_SEEDS: LazyLock<[u64; 2]> = LazyLock::new(|| [1u8, 2].map(|salt| KEY_HASHER.hash_one(salt)));
+
+/// Every string has at least this much room, so a short one is read in one load, with no branch on its length.
+pub const SHORT_STRING: usize = size_of::<u128>();
+
 /// The hash of a string key. Never zero, which in a header means "not computed yet".
 #[inline]
 pub fn hash_bytes(bytes: &[u8]) -> u32 {
+    let mut block = [0; SHORT_STRING];
+    if let Some(start) = block.get_mut(..bytes.len()) {
+        start.copy_from_slice(bytes);
+        return hash_short(u128::from_le_bytes(block), bytes.len());
+    }
     let mut hasher = KEY_HASHER.build_hasher();
     hasher.write(bytes);
     hasher.finish() as u32 | STRING_KEY_BIT
+}
+
+/// As [`hash_bytes`], for a short string as a little-endian number.
+#[inline(always)]
+pub fn hash_short(block: u128, len: usize) -> u32 {
+    let fold = |a: u64, b: u64| (u128::from(a) * u128::from(b)) as u64 ^ ((u128::from(a) * u128::from(b)) >> 64) as u64;
+    let [low, high] = *SHORT_KEY_SEEDS;
+    let mixed = fold(block as u64 ^ low, (block >> 64) as u64 ^ high.wrapping_mul(2 * len as u64 + 1));
+    (mixed ^ mixed >> 32) as u32 | STRING_KEY_BIT
 }
 
 /// The odd multiplier that hashes integer keys.
@@ -31,7 +50,7 @@ pub fn int_hash_seed() -> u64 {
 #[repr(C, align(32))]
 struct ShortString {
     header: StrHeader,
-    byte: u8,
+    bytes: [u8; SHORT_STRING],
 }
 
 /// The distance between the strings of [`Name::of_byte`].
@@ -42,7 +61,10 @@ static SHORT_STRINGS: LazyLock<[ShortString; 257]> = LazyLock::new(|| {
     std::array::from_fn(|index| {
         let len = u32::from(index < 256);
         let hash = hash_bytes(&[index as u8][..len as usize]);
-        ShortString { header: StrHeader { refcount: IMMORTAL, hash, len, capacity: len }, byte: index as u8 }
+        ShortString {
+            header: StrHeader { refcount: IMMORTAL, hash, len, capacity: len },
+            bytes: [index as u8; SHORT_STRING],
+        }
     })
 });
 

@@ -5,7 +5,7 @@
 
 use crate::abi::Frame;
 use crate::job::RegionId;
-use crate::{Function, Label, RawValue, Reg, Tag};
+use crate::{Class, Function, Label, RawValue, Reg, Tag};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
@@ -14,12 +14,12 @@ use std::sync::atomic::AtomicU32;
 pub struct Activation {
     /// The caller of a function's native code, or else the frame that was taken over.
     pub prev: *mut Frame,
-    /// The address of the [`Snapshot`] of the call under way, plus one.
+    /// The address of the [`Snapshot`] of the call under way, plus one, or plus three once its frames are filled in.
     pub snapshot: usize,
     /// The call area of a function's native code.
     pub area: *mut RawValue,
-    /// Keeps the frames that follow aligned.
-    pub padding: usize,
+    /// The innermost frame, once they are filled in.
+    pub innermost: *mut Frame,
 }
 
 macro_rules! exit_reasons {
@@ -77,6 +77,8 @@ impl ExitReason {
 
 pub struct Snapshot {
     pub frame: Arc<SavedFrame>,
+    /// What native code has put off making, inner ones first.
+    pub containers: Box<[SavedContainer]>,
     pub reason: ExitReason,
     /// Where the innermost frame goes on after an interrupt.
     pub resume: Label,
@@ -102,6 +104,15 @@ pub struct SavedFrame {
     pub caller: Option<Arc<SavedFrame>>,
 }
 
+/// An object, or without a class a list.
+#[derive(PartialEq)]
+pub struct SavedContainer {
+    pub class: Option<&'static Class>,
+    /// The distance from the activation record to a spare frame, whose registers the fields are.
+    pub offset: u32,
+    pub fields: Box<[SavedRegister]>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SavedRegister {
     pub reg: Reg,
@@ -111,5 +122,13 @@ pub struct SavedRegister {
     pub has_bits: bool,
     /// The register has yet to count itself as an owner.
     pub is_borrowed: bool,
+    /// `bits` is the index of one of the snapshot's containers.
+    pub is_unmade: bool,
     pub bits: u64,
+}
+
+impl SavedRegister {
+    pub fn in_memory(reg: Reg) -> Self {
+        Self { reg, tag: None, has_bits: false, is_borrowed: false, is_unmade: false, bits: 0 }
+    }
 }

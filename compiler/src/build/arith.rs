@@ -222,7 +222,7 @@ impl Builder {
             UnaryOp::ToString if self.is(value, TypeMask::STRING) => return Ok(value),
             UnaryOp::ToText if self.is(value, TypeMask::STRING | TypeMask::INT) => return Ok(value),
             UnaryOp::ToArray if self.is(value, TypeMask::ARRAY) => return Ok(value),
-            _ if self.may_be(value, TypeMask::OBJECT) => return Err(Stop::Declined),
+            _ if self.may_be(value, self.site().probes[0].types() & TypeMask::OBJECT) => return Err(Stop::Declined),
             UnaryOp::ToInt => return self.probe_unary(op, value, TypeMask::INT),
             UnaryOp::ToFloat => return self.probe_unary(op, value, TypeMask::FLOAT),
             UnaryOp::ToString => return self.probe_unary(op, value, TypeMask::STRING),

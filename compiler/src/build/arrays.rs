@@ -1,8 +1,9 @@
 //! An array's header, and making arrays.
 
+use super::escape::Layout;
 use super::facts::{Memory, Range};
 use super::places::{Location, Target};
-use super::value::{Owner, TAG_OFFSET, Val};
+use super::value::{Owner, Val};
 use super::{Builder, Res, Stop};
 use crate::ir::{Address, V, Width};
 use cranelift_codegen::ir::Opcode;
@@ -68,9 +69,11 @@ impl Builder {
 
     /// The kinds to expect of an array, and whether it has been empty.
     pub fn kinds_of(&self, array: V, probe: &Probe) -> Seen {
-        let remembered = self.state.facts.contents.get(&(Memory::ArrayHeader, Field::Kind.of(array).1));
-        let known = remembered.and_then(|&kind| self.known(kind)).and_then(|kind| ArrayKind::ALL.get(kind as usize));
-        known.map_or(probe.seen() & (KINDS | Seen::EMPTY), |&kind| Seen::kind(kind))
+        let remembered = self.recall(Memory::ArrayHeader, Field::Kind.of(array).1);
+        let known = remembered.and_then(|kind| self.known(kind)).and_then(|kind| ArrayKind::ALL.get(kind as usize));
+        // Where there was no array, a write makes an empty one.
+        let created = if probe.seen().contains(Seen::MISSING) { Seen::EMPTY } else { Seen::empty() };
+        known.map_or(probe.seen() & (KINDS | Seen::EMPTY) | created, |&kind| Seen::kind(kind))
     }
 
     pub fn count_of(&mut self, array: V) -> V {
@@ -144,19 +147,23 @@ impl Builder {
             None => (self.new_list(&values), Owner::Itself),
         };
         let result = self.val(Tag::Array, array, owner);
-        self.finish(Val { is_unshared: owner == Owner::Itself, ..result })
+        let result = self.simplest(result);
+        self.finish(Val { is_unshared: result.owner == Owner::Itself, ..result })
     }
 
     fn new_list(&mut self, values: &[Val]) -> V {
         let kind = self.kind_for(values[0]);
         let kind = if values.iter().all(|&value| self.kind_for(value) == kind) { kind } else { ArrayKind::Values };
         let storage = (values.len() * kind.stride()).next_multiple_of(16);
-        let array = self.allocate(size_of::<ArrayHeader>() + storage);
+        let array = self.unmade(Layout::List(kind, values.len()), values).unwrap_or_else(|| {
+            let array = self.allocate(size_of::<ArrayHeader>() + storage);
+            self.write_int(Width::Word, array.at(offset_of!(ArrayHeader, refcount)), 1);
+            self.write_int(Width::U8, array.at(offset_of!(ArrayHeader, pinned)), 0);
+            self.write_int(Width::U16, array.at(offset_of!(ArrayHeader, inline_bytes)), storage as i64);
+            self.write_int(Width::U32, array.at(offset_of!(ArrayHeader, cursor)), 0);
+            array
+        });
         let (data, count) = (self.plus(array, size_of::<ArrayHeader>() as i64), values.len() as i64);
-        self.write_int(Width::Word, array.at(offset_of!(ArrayHeader, refcount)), 1);
-        self.write_int(Width::U8, array.at(offset_of!(ArrayHeader, pinned)), 0);
-        self.write_int(Width::U16, array.at(offset_of!(ArrayHeader, inline_bytes)), storage as i64);
-        self.write_int(Width::U32, array.at(offset_of!(ArrayHeader, cursor)), 0);
         let fields = [
             (Field::Kind, self.int(kind as i64)),
             (Field::Used, self.int(count)),
@@ -167,19 +174,15 @@ impl Builder {
         ];
         for (field, value) in fields {
             let (width, at) = field.of(array);
-            self.write(width, at, value);
-            self.remember(Memory::ArrayHeader, at, value);
+            self.initialise(Memory::ArrayHeader, width, at, value);
         }
         for (position, &value) in (0..).zip(values) {
             let (position, value) = (self.int(position), self.simplest(value));
             let at = self.element_address(array, position, kind);
-            if kind == ArrayKind::Values {
-                self.write_value(at, value);
-                self.remember(Memory::Element, at.plus(TAG_OFFSET), value.tag);
-            } else {
-                self.write(Width::Word, at, value.bits);
+            match kind {
+                ArrayKind::Values => self.initialise_value(Memory::Element, at, value),
+                _ => self.initialise(Memory::Number, Width::Word, at, value.bits),
             }
-            self.remember(if kind == ArrayKind::Values { Memory::Element } else { Memory::Number }, at, value.bits);
         }
         array
     }

@@ -15,15 +15,19 @@ use hathi_shared::layout::closure_slot;
 use hathi_shared::snapshot::ExitReason;
 use hathi_shared::*;
 use std::mem::offset_of;
+use std::sync::atomic::Ordering;
 
 /// A callee with at most this many ops that have run is inlined wherever there is room.
-const TINY_CALLEE: usize = 14;
+const TINY_CALLEE: usize = 10;
 const SMALL_CALLEE: usize = 60;
 /// The same, for one of several callees of a site, and for a function that is being compiled already.
 const SMALL_ALTERNATIVE: usize = 30;
 const DEEPEST_INLINING: usize = 7;
-/// Only tiny callees are inlined once the graph has this many blocks, and none at twice as many.
-const CROWDED_GRAPH: usize = 700;
+/// Only tiny callees are inlined once the graph has this many blocks, and none at three times as many.
+const ROOM: usize = 100;
+const ROOM_IN_LOOPS: usize = 300;
+/// An op that has been profiled this often is not rare.
+const COMMON_RUNS: u16 = 32;
 
 fn plain_method(class: &Class, key: Name, scope: Option<&Class>) -> Option<&'static Function> {
     let Lookup::Found(method) = class.find_method(&key, scope) else { return None };
@@ -242,11 +246,18 @@ impl Builder {
         let Some(sites) = function.sites().filter(|sites| sites[0].has_run()) else { return false };
         let size = sites.iter().filter(|site| site.has_run()).count();
         let copies = self.frames.iter().filter(|frame| frame.function == function).count();
-        let limit = match (copies, self.graph.blocks.len() / CROWDED_GRAPH) {
-            (0, 0) => limit,
-            (1, 0) => SMALL_ALTERNATIVE,
-            (2, 0) => SMALL_ALTERNATIVE / 2,
-            (0, 1) => TINY_CALLEE,
+        let is_in_loop = self.frames.iter().any(|frame| frame.liveness.is_in_loop(frame.label));
+        let room = if is_in_loop { ROOM_IN_LOOPS } else { ROOM };
+        // Profiling stops early at an op that runs often, so only a rare one falls behind its function's entry.
+        let is_rare = self.frames.iter().any(|frame| {
+            let runs = |label: Label| frame.sites[label as usize].runs.load(Ordering::Relaxed);
+            runs(frame.label) < runs(0).min(COMMON_RUNS)
+        });
+        let limit = match (copies, self.graph.blocks.len() / room) {
+            (0, 0) if !is_rare => limit,
+            (1, 0) if !is_rare => SMALL_ALTERNATIVE,
+            (2, 0) if !is_rare => SMALL_ALTERNATIVE / 2,
+            (0, 0..=2) => TINY_CALLEE,
             _ => 0,
         };
         let code = function.code;

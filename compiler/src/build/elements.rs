@@ -183,18 +183,18 @@ impl Builder {
         if may_miss && if_missing == IfMissing::GiveUp {
             return Err(Stop::Declined);
         }
-        if let Some(kind) = self.list_kind(kinds, key).filter(|&kind| is_last || kind == ArrayKind::Values) {
-            let position = self.word(key);
+        let list = self.list_kind(kinds, key).filter(|&kind| is_last || kind == ArrayKind::Values);
+        let position = self.word(key);
+        // A step that may add its element must not split into cases, which would find it there the second time.
+        if let Some(kind) = list.filter(|_| is_last || !may_miss) {
             let is_inside = self.is_inside(address, position);
             if may_miss { self.expect_list(address, kind, kinds) } else { self.guard(is_inside, ExitReason::Missing) }?;
-            if self.case(is_inside)? {
-                self.expect_kind(address, kind)?;
-                let at = self.element_address(address, position, kind);
-                return Ok(element_tag(kind).map_or(slot(at), |tag| Target::Number { array, key, at, tag }));
-            }
-            if is_last {
+            if !self.case(is_inside)? {
                 return Ok(Target::End { array, key: Some(key), kinds });
             }
+            self.expect_kind(address, kind)?;
+            let at = self.element_address(address, position, kind);
+            return Ok(element_tag(kind).map_or(slot(at), |tag| Target::Number { array, key, at, tag }));
         }
         let may_be_typed = kinds.intersects(TYPED_LISTS) || kinds & KINDS == Seen::empty();
         if is_last && may_be_typed && self.may_be(key, TypeMask::INT) {
@@ -203,7 +203,12 @@ impl Builder {
         let ((bits, tag), if_missing) = (self.parts(key), if may_miss { if_missing } else { IfMissing::GiveUp });
         let mode = self.int(if_missing as i64);
         let find = |this: &mut Self| this.call(this.helpers.element_slot, [address, bits, tag, mode]);
-        let found = match self.at_last_position(address, key, kinds, element) {
+        let in_list = list.map(|kind| {
+            let (is_list, holes) = (self.has_kind(address, kind), self.field(address, Field::Holes));
+            let conditions = [is_list, self.equals(holes, 0), self.is_inside(address, position)];
+            (self.all_of(&conditions), self.element_address(address, position, kind).base)
+        });
+        let found = match in_list.or_else(|| self.at_last_position(address, key, kinds, element)) {
             Some((is_there, bucket)) => self.choose(is_there, Odds::Rare, |_| bucket, find),
             None => find(self),
         };
@@ -237,7 +242,7 @@ impl Builder {
             let next_key = self.field(address, Field::NextKey);
             conditions.push(self.compare(IntCC::SignedLessThanOrEqual, next_key, used));
         }
-        let fits = conditions.into_iter().reduce(|a, b| self.both(a, b)).expect("there are conditions");
+        let fits = self.all_of(&conditions);
         let in_place = |this: &mut Self| {
             let (at, more) = (this.element_address(address, used, kind), this.plus(used, 1));
             if kind == ArrayKind::Values {

@@ -92,13 +92,21 @@ impl Builder {
 
     /// What memory is known to hold, or else what `load` finds there.
     pub fn remembered(&mut self, memory: Memory, at: Address, load: impl FnOnce(&mut Self) -> V) -> V {
-        let value = self.state.facts.contents.get(&(memory, at)).copied().unwrap_or_else(|| load(self));
+        let value = self.recall(memory, at).unwrap_or_else(|| load(self));
         self.remember(memory, at, value);
         self.settled(value)
     }
 
     pub fn remember(&mut self, memory: Memory, at: Address, value: V) {
-        self.state.facts.contents.insert((memory, at), value);
+        self.state.facts.contents.insert(self.key(memory, at), value);
+    }
+
+    pub fn recall(&self, memory: Memory, at: Address) -> Option<V> {
+        self.state.facts.contents.get(&self.key(memory, at)).copied()
+    }
+
+    fn key(&self, memory: Memory, at: Address) -> (Memory, Address) {
+        self.in_unmade(at).map_or((memory, at), |at| (Memory::Unmade, at))
     }
 
     pub fn load(&mut self, memory: Memory, width: Width, from: Address) -> V {
@@ -120,8 +128,19 @@ impl Builder {
     }
 
     pub fn store(&mut self, memory: Memory, width: Width, to: Address, value: V) {
+        if self.in_unmade(to).is_some() {
+            return self.remember(memory, to, value);
+        }
         self.write(width, to, value);
         self.overwritten(memory, to, value);
+    }
+
+    /// Stores to a block that nothing else points at yet.
+    pub fn initialise(&mut self, memory: Memory, width: Width, to: Address, value: V) {
+        if self.in_unmade(to).is_none() {
+            self.write(width, to, value);
+        }
+        self.remember(memory, to, value);
     }
 
     /// Records a new content of memory, which other addresses may name too.

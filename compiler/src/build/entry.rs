@@ -1,5 +1,6 @@
 //! The start and the end of a region.
 
+use super::escape::Escapes;
 use super::facts::{ANY, Range};
 use super::liveness::Liveness;
 use super::registers::SCRATCH_REGISTERS;
@@ -8,6 +9,7 @@ use super::{Builder, Frame, State};
 use crate::ir::{Address, End, Graph, Inst, Kind, Node, Returns, V, Width};
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
+use foldhash::HashSet;
 use hathi_shared::abi::{CALL_HEAD, VmState};
 use hathi_shared::feedback::Site;
 use hathi_shared::job::Job;
@@ -20,13 +22,30 @@ use std::rc::Rc;
 const WHOLE_GENERATION: u8 = 10;
 /// From this one on, feedback is ignored, so that the region settles whatever it meets.
 const GENERIC_GENERATION: u8 = 20;
+/// After this many builds that find something to escape, everything is allocated.
+const ESCAPE_ROUNDS: usize = 4;
 /// The most machine stack for one region's frames. It must leave room in the reserve below the VM's stack limit.
 const RECORD_LIMIT: usize = 32 << 10;
 
 /// Builds a region's graph, or says why not.
 pub fn build(job: &Job, generation: u8, forces_exits: bool) -> Result<Graph, &'static str> {
+    let mut escapes = Escapes::at(Some(HashSet::default()));
+    for round in 1.. {
+        let mut builder = build_once(job, generation, forces_exits, escapes);
+        if builder.is_over_budget() || builder.graph.record_size > RECORD_LIMIT {
+            break;
+        }
+        let found = builder.new_escapes();
+        let Some(mut sites) = builder.escapes.sites.filter(|_| !found.is_empty()) else { return Ok(builder.graph) };
+        sites.extend(found);
+        escapes = Escapes::at(Some(sites).filter(|_| round < ESCAPE_ROUNDS));
+    }
+    Err("the region is too large")
+}
+
+fn build_once(job: &Job, generation: u8, forces_exits: bool, escapes: Escapes) -> Builder {
     let (region, helpers) = (job.region, job.runtime.helpers);
-    let sites = region.function.sites().ok_or("the function has no feedback")?;
+    let sites = region.function.sites().unwrap_or_default();
     let is_function = region.is_function_entry();
     let mut graph = Graph::default();
     let block = graph.add_block(false);
@@ -49,6 +68,7 @@ pub fn build(job: &Job, generation: u8, forces_exits: bool) -> Result<Graph, &'s
         forces_exits,
         visits: 0,
         cases: Default::default(),
+        escapes,
         addresses: Default::default(),
         livenesses: Default::default(),
         loop_shapes: Default::default(),
@@ -61,10 +81,7 @@ pub fn build(job: &Job, generation: u8, forces_exits: bool) -> Result<Graph, &'s
     } else {
         builder.build_takeover(params[1])
     }
-    if builder.is_over_budget() || builder.graph.record_size > RECORD_LIMIT {
-        return Err("the region is too large");
-    }
-    Ok(builder.graph)
+    builder
 }
 
 impl Builder {
@@ -94,6 +111,7 @@ impl Builder {
             sites,
             liveness,
             label: 0,
+            changes: 0,
             base,
             address,
             is_real,

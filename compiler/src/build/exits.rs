@@ -2,10 +2,12 @@
 //!
 //! An op changes nothing that a script can see until its last guard has passed, so the interpreter can run it afresh.
 
+use super::escape::Rescue;
 use super::facts::{Memory, TAG_ONLY};
+use super::registers::SCRATCH_REGISTERS;
 use super::value::{Owner, TAG_OFFSET, Val};
 use super::{Builder, Res, Stop};
-use crate::ir::{End, Exit, Inst, Kind, Node, Store, V, Width};
+use crate::ir::{Address, End, Exit, Inst, Kind, Node, Store, V, Width};
 use hathi_shared::abi::Frame;
 use hathi_shared::feedback::Seen;
 use hathi_shared::helpers::UNWINDING;
@@ -13,34 +15,53 @@ use hathi_shared::snapshot::{Activation, ExitReason, SavedFrame, SavedRegister, 
 use hathi_shared::{CodeFlags, Label, Reg, TypeMask};
 use std::mem::offset_of;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::AtomicU32;
 
 impl Builder {
-    /// How a snapshot lists a register. `stores` gets the parts that only the running code knows.
-    fn save_register(&mut self, depth: usize, reg: Reg, stores: &mut Vec<Store>) -> Option<SavedRegister> {
-        let (index, is_real) = (self.frames[depth].base + reg.index(), self.frames[depth].is_real);
-        let mut saved = SavedRegister { reg, tag: None, has_bits: false, is_borrowed: false, bits: 0 };
-        let Some(value) = self.state.regs[index] else { return Some(saved).filter(|_| !is_real) };
-        let (value, to) = (self.simplest(value), self.address_of(index));
-        let constant = match self.graph.node(value.bits) {
+    /// How a snapshot describes a value whose memory is at `to`. `stores` gets the parts that only running code knows.
+    pub fn save_value(
+        &mut self,
+        reg: Reg,
+        value: Val,
+        to: Address,
+        rescue: &mut Rescue,
+        stores: &mut Vec<Store>,
+    ) -> SavedRegister {
+        let value = self.simplest(value);
+        let is_borrowed = value.owner != Owner::Itself && self.may_be(value, TypeMask::COUNTED);
+        let (tag, is_unmade) = (self.sole_tag(value).filter(|_| !value.is_stored), self.is_unmade(value.bits));
+        let bits = match self.graph.node(value.bits) {
+            _ if value.is_stored => None,
             Node::Int(bits) => Some(bits as u64),
             Node::Float(bits) => Some(bits),
+            Node::Unmade(_) => Some(self.rescue(value.bits, rescue, stores) as u64),
             _ => None,
         };
-        saved.is_borrowed = value.owner != Owner::Itself && self.may_be(value, TypeMask::COUNTED);
-        if !is_real && self.is(value, TypeMask::UNDEF) || is_real && value.is_stored && !saved.is_borrowed {
-            return None;
-        }
         if !value.is_stored {
-            (saved.tag, saved.has_bits, saved.bits) = (self.sole_tag(value), constant.is_some(), constant.unwrap_or(0));
-            stores.extend(saved.tag.is_none().then_some(Store {
+            stores.extend(tag.is_none().then_some(Store {
                 width: Width::U8,
                 to: to.plus(TAG_OFFSET),
                 value: value.tag,
             }));
-            stores.extend(constant.is_none().then_some(Store { width: Width::Word, to, value: value.bits }));
+            stores.extend(bits.is_none().then_some(Store { width: Width::Word, to, value: value.bits }));
         }
-        Some(saved)
+        SavedRegister { reg, tag, has_bits: bits.is_some(), is_borrowed, is_unmade, bits: bits.unwrap_or(0) }
+    }
+
+    fn save_register(
+        &mut self,
+        depth: usize,
+        reg: Reg,
+        rescue: &mut Rescue,
+        stores: &mut Vec<Store>,
+    ) -> Option<SavedRegister> {
+        let (index, is_real) = (self.frames[depth].base + reg.index(), self.frames[depth].is_real);
+        let Some(value) = self.state.regs[index] else { return (!is_real).then_some(SavedRegister::in_memory(reg)) };
+        if !is_real && self.is(value, TypeMask::UNDEF) {
+            return None;
+        }
+        let saved = self.save_value(reg, value, self.address_of(index), rescue, stores);
+        Some(saved).filter(|saved| !is_real || !value.is_stored || saved.is_borrowed)
     }
 
     /// Equal frames are shared between snapshots.
@@ -71,23 +92,37 @@ impl Builder {
     }
 
     fn snapshot(&self, frame: Arc<SavedFrame>, reason: ExitReason, resume: Label) -> Box<Snapshot> {
-        let changes = self.site().changes.load(Ordering::Relaxed);
+        let changes = self.frame().changes;
         let (region, generation) = (self.region, self.generation);
-        Box::new(Snapshot { frame, reason, resume, region, generation, changes, exits: AtomicU32::new(0) })
+        Box::new(Snapshot {
+            frame,
+            containers: Box::default(),
+            reason,
+            resume,
+            region,
+            generation,
+            changes,
+            exits: AtomicU32::new(0),
+        })
     }
 
     fn add_exit(&mut self, reason: ExitReason, resume: Label) -> usize {
-        let mut stores = Vec::new();
+        let (mut rescue, mut stores) = (Rescue::default(), Vec::new());
         let frame = self.save_frames(|this, depth| {
             let registers = Reg::ARGUMENTS.0..this.frames[depth].function.code.registers;
-            registers.filter_map(|reg| this.save_register(depth, Reg(reg), &mut stores)).collect()
+            registers.filter_map(|reg| this.save_register(depth, Reg(reg), &mut rescue, &mut stores)).collect()
         });
         let is_repeat = self.graph.exits.last().is_some_and(|last| {
             let Snapshot { reason: why, resume: at, .. } = *last.snapshot;
-            Arc::ptr_eq(&last.snapshot.frame, &frame) && (why, at) == (reason, resume) && last.stores == stores
+            Arc::ptr_eq(&last.snapshot.frame, &frame)
+                && (why, at) == (reason, resume)
+                && last.stores == stores
+                && *last.snapshot.containers == *rescue.containers
         });
         if !is_repeat {
-            self.graph.exits.push(Exit { stores, snapshot: self.snapshot(frame, reason, resume) });
+            let mut snapshot = self.snapshot(frame, reason, resume);
+            snapshot.containers = rescue.containers.into();
+            self.graph.exits.push(Exit { stores, snapshot });
         }
         self.graph.exits.len() - 1
     }
@@ -187,6 +222,15 @@ impl Builder {
             self.protect_borrowers(index);
         }
         self.named_locals().for_each(|index| self.unload(index));
+        // What lives across a call goes to the stack anyway. In its own register, later exits need not store it.
+        for index in SCRATCH_REGISTERS..self.state.regs.len() {
+            let value = self.state.regs[index].map(|value| self.simplest(value));
+            if value.is_some_and(|value| {
+                !matches!(self.graph.node(value.bits), Node::Int(_) | Node::Float(_) | Node::Unmade(_))
+            }) {
+                self.spill(index);
+            }
+        }
         let frame = self.save_frames(|this, depth| {
             let frame = &this.frames[depth];
             let (base, params) = (frame.base, frame.function.code.fixed_params().len());
@@ -215,11 +259,10 @@ impl Builder {
             self.spill(base + reg.index());
         }
         saved.map(|(tag, bits)| SavedRegister {
-            reg,
             tag: Some(tag),
             has_bits: true,
-            is_borrowed: false,
             bits: bits as u64,
+            ..SavedRegister::in_memory(reg)
         })
     }
 

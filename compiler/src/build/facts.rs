@@ -81,6 +81,8 @@ pub enum Memory {
     Property,
     /// A reference, a static property or a global.
     Cell,
+    /// A field of a container that is not made, which nothing else can reach.
+    Unmade,
     /// Not memory: stands for an array being unshared.
     Unshared,
 }
@@ -103,6 +105,8 @@ impl Facts {
     }
 
     pub fn forget(&mut self, is_stale: impl Fn(Memory, Address) -> bool) {
-        self.contents.retain(|&(memory, address), _| memory == Memory::Fixed || !is_stale(memory, address));
+        self.contents.retain(|&(memory, address), _| {
+            matches!(memory, Memory::Fixed | Memory::Unmade) || !is_stale(memory, address)
+        });
     }
 }

@@ -41,6 +41,11 @@ impl Builder {
                 return Some(Ok(self.boolean(truth)));
             }
             (b"count" | b"sizeof", &[array]) if all_are(TypeMask::ARRAY) => self.count_of(array.bits),
+            (b"assert", &[condition, ..])
+                if all_are(TypeMask::BOOL | TypeMask::STRING) && self.is(condition, TypeMask::BOOL) =>
+            {
+                return Some(self.expect_or(condition, TypeMask::TRUE, ExitReason::Effect));
+            }
             (b"strlen", &[text]) if all_are(TypeMask::STRING) => self.length_of(text.bits),
             (b"ord", &[text]) if all_are(TypeMask::STRING) => return Some(self.ord(text)),
             (b"chr", &[code]) if all_are(TypeMask::INT) => {

@@ -26,6 +26,10 @@ impl Liveness {
         self.ends[head as usize]
     }
 
+    pub fn is_in_loop(&self, label: Label) -> bool {
+        self.ends[..=label as usize].iter().any(|&end| end > label)
+    }
+
     fn update(&mut self, code: &OpArray, label: usize) -> bool {
         let (op, words) = (&code.ops[label], self.words);
         let mut live = vec![0u64; words];

@@ -10,6 +10,7 @@ mod compare;
 mod elements;
 mod emit;
 mod entry;
+mod escape;
 mod exits;
 mod facts;
 mod foreach;
@@ -56,6 +57,9 @@ pub enum Stop {
 
 pub type Res<T> = Result<T, Stop>;
 
+/// The function and the running op of each frame.
+pub type Position = Vec<(usize, Label)>;
+
 /// One path's view of the machine.
 #[derive(Clone, Default)]
 pub struct State {
@@ -74,6 +78,8 @@ pub struct Frame {
     pub liveness: Rc<liveness::Liveness>,
     /// The running op.
     pub label: Label,
+    /// The count of changes that the running op's feedback had when it was read.
+    pub changes: u16,
     /// Where its registers start.
     pub base: usize,
     pub address: Address,
@@ -115,10 +121,11 @@ pub struct Builder {
     pub forces_exits: bool,
     pub visits: usize,
     pub cases: ops::Cases,
+    pub escapes: escape::Escapes,
     pub addresses: HashMap<i64, Known>,
     pub livenesses: HashMap<usize, Rc<liveness::Liveness>>,
-    /// The shapes that each loop settled on, by [`Self::position`].
-    pub loop_shapes: HashMap<Vec<(usize, Label)>, merge::Shapes>,
+    /// The shapes that each loop settled on.
+    pub loop_shapes: HashMap<Position, merge::Shapes>,
     pub saved_registers: HashSet<Arc<[SavedRegister]>>,
     /// By function, label, registers, owners and caller.
     pub saved_frames: HashMap<(usize, Label, usize, u64, usize), Arc<SavedFrame>>,
@@ -165,8 +172,7 @@ impl Builder {
         self.visits > VISIT_LIMIT
     }
 
-    /// The running op of each frame.
-    pub fn position(&self) -> Vec<(usize, Label)> {
+    pub fn position(&self) -> Position {
         self.frames.iter().map(|frame| (std::ptr::from_ref(frame.function) as usize, frame.label)).collect()
     }
 }

@@ -8,7 +8,7 @@ use super::value::{Owner, Val};
 use super::{Builder, Odds, Res, Stop};
 use crate::ir::{Address, V, Width};
 use cranelift_codegen::ir::condcodes::IntCC;
-use hathi_shared::abi::CacheEntry;
+use hathi_shared::abi::{CacheEntry, VmState};
 use hathi_shared::feedback::Seen;
 use hathi_shared::layout::{ObjectHeader, closure_slot};
 use hathi_shared::snapshot::ExitReason;
@@ -112,6 +112,10 @@ impl Builder {
         let is_running = self.frames.iter().any(|frame| frame.function == function);
         if has_fallback || function.builtin.is_none() && !is_running {
             self.expect_binding((!has_fallback).then_some((Namespace::Function, name.key)), callee.bits)?;
+        } else if function.builtin.is_some() {
+            let flag = self.load(Memory::Fixed, Width::U8, self.vm.at(offset_of!(VmState, has_disabled_functions)));
+            let has_all = self.equals(flag, 0);
+            self.guard(has_all, ExitReason::Binding)?;
         }
         let this = self.null();
         self.finish_with_two(callee, this)

@@ -1,9 +1,10 @@
 //! Objects: their classes, properties and types, and making them.
 
+use super::escape::Layout;
 use super::facts::Memory;
 use super::operands::sole;
 use super::places::{Guardian, Location};
-use super::value::{Owner, TAG_OFFSET, Val};
+use super::value::{Owner, Val};
 use super::{Builder, Odds, Res, Stop};
 use crate::ir::{Address, V, Width};
 use cranelift_codegen::ir::Opcode;
@@ -58,6 +59,39 @@ impl Builder {
         })
     }
 
+    /// Whether a class extends one of these, or is one. For an ancestor that lies too deep, only itself counts.
+    fn descends_from(&mut self, class: V, ancestors: impl IntoIterator<Item = &'static Class>) -> V {
+        let (mut found, mut tested) = (self.truth(false), Vec::new());
+        for ancestor in ancestors {
+            if tested.contains(&ancestor) {
+                continue;
+            }
+            tested.push(ancestor);
+            let depth = ancestor.ancestry().count() - 1;
+            let actual = match self.known_class(class) {
+                Some(known) if known.is_a(ancestor) => self.class(ancestor),
+                None if depth < Lineage::DEPTH && !ancestor.decl.modifiers.contains(Modifiers::FINAL) => {
+                    self.load_fixed(class.at(offset_of!(Class, lineage) + depth * size_of::<usize>()))
+                }
+                _ => class,
+            };
+            let descends = self.is_among(actual, [ancestor]);
+            found = self.one_of(found, descends);
+        }
+        found
+    }
+
+    /// Whether a class is surely one of those that `fits` accepts, with their subclasses. With one class seen, that is
+    /// tested for exactly, since later ops gain from knowing it.
+    fn surely_fits(&mut self, class: V, probe: &Probe, fits: impl Fn(&Class) -> bool) -> V {
+        let (classes, has_more) = self.likely_classes(class, probe);
+        if classes.len() == 1 && !has_more {
+            return self.is_among(class, classes.into_iter().filter(|class| fits(class)));
+        }
+        let topmost = |class: &'static Class| class.ancestry().take_while(|ancestor| fits(ancestor)).last();
+        self.descends_from(class, classes.into_iter().filter_map(topmost))
+    }
+
     /// The class of the running method, if the object is its `$this`.
     pub fn scope_if_this(&mut self, object: V) -> Option<&'static Class> {
         let this = self.held(self.index(Reg::THIS));
@@ -87,6 +121,23 @@ impl Builder {
                 return Ok(Some(property));
             }
             if classes.iter().all(|class| !class.flags.contains(ClassFlags::HAS_HOOKS)) {
+                return self.expect_without(object, ObjectFlags::HOOKED).map(|()| Some(property));
+            }
+        }
+        // So does any subclass of the class that declares it, unless the scope's own private property comes first.
+        let root =
+            classes.first().and_then(|&class| plain_property(class, name, scope, changes)).map(|found| found.root);
+        let inherited = root.and_then(|root| plain_property(root, name, scope, changes)).filter(|property| {
+            let shadows = |own: &&Property| own.modifiers.is_private() && own.class != property.class;
+            scope.and_then(|scope| scope.properties.get(&name)).is_none_or(|own| !shadows(own))
+                && classes.iter().all(|class| class.is_a(property.root) && !class.flags.contains(ClassFlags::HAS_HOOKS))
+        });
+        if let Some(property) = inherited.filter(|_| classes.len() > 2) {
+            let descends = self.descends_from(class, [property.root]);
+            if !has_more {
+                self.guard(descends, ExitReason::Class)?;
+            }
+            if self.case(descends)? {
                 return self.expect_without(object, ObjectFlags::HOOKED).map(|()| Some(property));
             }
         }
@@ -227,7 +278,7 @@ impl Builder {
         }
         let class = self.class_of(object);
         let (classes, has_more) = self.likely_classes(class, probe);
-        let mut fits = self.is_among(class, classes.iter().copied().filter(|class| admits(class)));
+        let mut fits = self.surely_fits(class, probe, admits);
         if is_static {
             let called = self.called_class()?;
             let is_called = self.compare(IntCC::Equal, class, called);
@@ -253,8 +304,11 @@ impl Builder {
             let object = this.word(value);
             let (class, name) = (this.class_of(object), this.name(key));
             let (classes, has_more) = this.likely_classes(class, probe);
-            let (members, others) = classes.into_iter().partition::<Vec<_>, _>(|class| class.has_supertype(key));
-            let (is_member, is_other) = (this.is_among(class, members), this.is_among(class, others));
+            let is_member = this.surely_fits(class, probe, |class| class.has_supertype(key));
+            let (filter, bit) = (this.load_fixed(class.at(offset_of!(Class, lineage.filter))), Lineage::bit(key));
+            let found = this.compute_with(Opcode::Band, filter, bit as i64);
+            let others = classes.into_iter().filter(|class| !class.has_supertype(key));
+            let is_other = if has_more { this.equals(found, 0) } else { this.is_among(class, others) };
             // An alias can make a member of any class.
             let aliases = this.load(Memory::Cell, Width::U8, this.vm.at(offset_of!(VmState, has_class_aliases)));
             let has_no_aliases = this.equals(aliases, 0);
@@ -273,8 +327,23 @@ impl Builder {
     }
 
     /// A new object, which takes the slots' values over. A closure's slots never change.
-    fn allocate_object(&mut self, class: &'static Class, flags: ObjectFlags, slots: &[Val], memory: Memory) -> Val {
-        let object = self.allocate(size_of::<ObjectHeader>() + slots.len() * size_of::<RawValue>());
+    fn make_object(&mut self, class: &'static Class, flags: ObjectFlags, slots: &[Val], memory: Memory) -> Val {
+        let may_be_unmade = flags.is_empty() && memory == Memory::Property;
+        let unmade = may_be_unmade.then(|| self.unmade(Layout::Object(class), slots)).flatten();
+        let object = unmade.unwrap_or_else(|| self.allocate_object(flags, slots.len()));
+        let (class, flags) = (self.class(class), self.int(flags.bits().into()));
+        self.remember(Memory::Property, object.at(offset_of!(ObjectHeader, flags)), flags);
+        self.initialise(Memory::Fixed, Width::Word, object.at(offset_of!(ObjectHeader, class)), class);
+        for (index, &value) in slots.iter().enumerate() {
+            self.initialise_value(memory, slot_address(object, index), value);
+        }
+        let object = self.val(Tag::Object, object, Owner::Itself);
+        self.simplest(object)
+    }
+
+    /// A registered block with all of its header but the class.
+    fn allocate_object(&mut self, flags: ObjectFlags, slots: usize) -> V {
+        let object = self.allocate(size_of::<ObjectHeader>() + slots * size_of::<RawValue>());
         let (first_free, table) = (self.vm.at(offset_of!(VmState, free_id)), self.vm.at(offset_of!(VmState, objects)));
         let id = self.load_afresh(Width::U32, first_free);
         let has_id = self.differs(id, 0);
@@ -288,25 +357,15 @@ impl Builder {
             id
         };
         let id = self.choose(has_id, Odds::Rare, take_id, |this| this.call(this.helpers.register_object, [object]));
-        let (class, flags_at) = (self.class(class), object.at(offset_of!(ObjectHeader, flags)));
         self.write_int(Width::Word, object.at(offset_of!(ObjectHeader, refcount)), 1);
         self.write(Width::U32, object.at(offset_of!(ObjectHeader, id)), id);
-        self.write_int(Width::U32, flags_at, i64::from(flags.bits()) | (slots.len() as i64) << 16);
-        self.write(Width::Word, object.at(offset_of!(ObjectHeader, class)), class);
+        self.write_int(
+            Width::U32,
+            object.at(offset_of!(ObjectHeader, flags)),
+            i64::from(flags.bits()) | (slots as i64) << 16,
+        );
         self.write_int(Width::Word, object.at(offset_of!(ObjectHeader, extra)), 0);
-        let flags = self.int(flags.bits().into());
-        self.remember(Memory::Property, flags_at, flags);
-        self.remember(Memory::Fixed, object.at(offset_of!(ObjectHeader, class)), class);
-        for (index, &value) in slots.iter().enumerate() {
-            let (at, value) = (slot_address(object, index), self.simplest(value));
-            self.write_value(at, value);
-            if self.is(value, TypeMask::UNDEF) {
-                self.write(Width::Word, at, value.bits);
-            }
-            self.remember(memory, at, value.bits);
-            self.remember(memory, at.plus(TAG_OFFSET), value.tag);
-        }
-        self.val(Tag::Object, object, Owner::Itself)
+        object
     }
 
     /// The value of a literal, unless it is an array with elements, which only a VM can make.
@@ -351,7 +410,7 @@ impl Builder {
         if !flags.is_empty() {
             self.write_int(Width::U8, self.vm.at(offset_of!(VmState, has_destructors)), 1);
         }
-        let object = self.allocate_object(class, flags, &slots, Memory::Property);
+        let object = self.make_object(class, flags, &slots, Memory::Property);
         let constructor = class.magic.construct.map(|constructor| self.function_value(constructor));
         let constructor = constructor.unwrap_or_else(|| self.null());
         self.finish_with_two(constructor, object)
@@ -386,7 +445,7 @@ impl Builder {
             slots.push(capture.unwrap_or_else(|is_reference| self.reference_to(self.index(reg), is_reference)));
         }
         slots.iter().for_each(|&value| self.retain(value));
-        let closure = self.allocate_object(self.runtime.closure_class, ObjectFlags::empty(), &slots, Memory::Fixed);
+        let closure = self.make_object(self.runtime.closure_class, ObjectFlags::empty(), &slots, Memory::Fixed);
         self.finish(closure)
     }
 }

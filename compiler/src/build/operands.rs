@@ -19,8 +19,7 @@ pub fn expected_types(probe: &Probe) -> TypeMask {
     let seen = probe.types();
     let seen = if seen.intersects(TypeMask::BOOL) { seen | TypeMask::BOOL } else { seen };
     match (seen - TypeMask::TRUE).bits().count_ones() {
-        1 | 2 => seen,
-        3.. if !seen.intersects(TypeMask::COUNTED) => seen | PLAIN & UNCOUNTED,
+        1..=4 => seen,
         _ => seen | PLAIN,
     }
 }

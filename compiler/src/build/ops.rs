@@ -4,11 +4,15 @@ use super::merge::Edge;
 use super::operands::UNCOUNTED;
 use super::value::Val;
 use super::{Builder, Res, Stop};
-use crate::ir::V;
+use crate::ir::{V, Width};
+use hathi_shared::abi::VmState;
 use hathi_shared::snapshot::ExitReason;
 use hathi_shared::{Op, Operand, Reg, TypeMask};
+use std::mem::offset_of;
 use std::sync::atomic::Ordering;
 
+/// How often guards may keep failing at an op that shows nothing new, before its feedback is ignored.
+const STRIKES: u8 = 2;
 /// The most versions of one op.
 const CASE_LIMIT: usize = 8;
 
@@ -46,11 +50,13 @@ impl Builder {
 
     /// Whether the running op's feedback may be used.
     pub fn trusts_feedback(&self) -> bool {
-        self.speculates && self.site().has_run() && self.site().distrust.load(Ordering::Relaxed) == 0
+        self.speculates && self.site().has_run() && self.site().distrust.load(Ordering::Relaxed) < STRIKES
     }
 
     pub fn build_op(&mut self) {
         self.visits += 1;
+        // Read before the probes, so that what they gain meanwhile counts as news.
+        self.frame_mut().changes = self.site().changes.load(Ordering::Acquire);
         let (op, label) = (self.op(), self.frame().label);
         if self.skips_cold_ops && !self.has_run(label) && !matches!(op, Op::Resume | Op::Jump { .. } | Op::Free { .. })
         {
@@ -149,6 +155,11 @@ impl Builder {
                 self.expect_or(value, TypeMask::NULL, ExitReason::Handover)?;
                 self.finish_waiting(None)
             }
+            Op::SkipAssertion { target } => {
+                let flag = self.load_afresh(Width::U8, self.vm.at(offset_of!(VmState, skips_assertions)));
+                let skips = self.differs(flag, 0);
+                self.jump_if(skips, target)
+            }
             Op::Yield { key, value, .. } => self.yield_value(key, value),
 
             Op::IterStart { .. } | Op::IterNext { .. } | Op::Echo { .. } | Op::HasThis { .. } => Err(Stop::Declined),
@@ -157,7 +168,7 @@ impl Builder {
             Op::DeclareFunction { .. } | Op::DeclareClass { .. } | Op::InitParentHook { .. } => Err(Stop::Declined),
             Op::MakeCallable { .. } | Op::Include { .. } | Op::CreateGenerator => Err(Stop::Declined),
             Op::YieldFrom { .. } | Op::BeginSilence { .. } | Op::EndSilence { .. } => Err(Stop::Declined),
-            Op::SkipAssertion { .. } | Op::Tick { .. } => Err(Stop::Declined),
+            Op::Tick { .. } => Err(Stop::Declined),
         }
     }
 

@@ -119,6 +119,12 @@ impl Builder {
         for (index, &step) in place.steps.iter().enumerate() {
             let probes = &path[index..];
             let is_null = self.has_type(value.tag, if quiet { TypeMask::NULL } else { TypeMask::empty() });
+            for container in [TypeMask::ARRAY, TypeMask::STRING, TypeMask::OBJECT] {
+                let is_container = self.has_type(value.tag, container & probes[0].types());
+                if self.case(is_container)? {
+                    break;
+                }
+            }
             value = match step {
                 // A key that is an undefined variable warns even so.
                 Step::Dim(key) if self.case(is_null)? => self.read(key).map(|_| value)?,

@@ -108,6 +108,11 @@ impl Builder {
         self.connect(Opcode::Band, false, a, b)
     }
 
+    pub fn all_of(&mut self, conditions: &[V]) -> V {
+        let always = self.truth(true);
+        conditions.iter().fold(always, |all, &condition| self.both(all, condition))
+    }
+
     pub fn one_of(&mut self, a: V, b: V) -> V {
         self.connect(Opcode::Bor, true, a, b)
     }

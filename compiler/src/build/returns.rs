@@ -47,10 +47,30 @@ impl Builder {
         let (index, default) = (self.index(Reg::local(position)), self.frame().body.defaults[position]);
         let value = self.held(index);
         if self.is(value, TypeMask::UNDEF) || self.may_be(value, probe.types() & TypeMask::UNDEF) {
-            if default.tag == Tag::Undef || param.by_ref {
-                return Err(Stop::Declined);
+            let is_missing = self.has_type(value.tag, TypeMask::UNDEF);
+            match param.default {
+                // A default is no reference, and has been checked unless it is computed.
+                Some(Initializer::Literal(_)) if param.by_ref => {
+                    if self.case(is_missing)? {
+                        let default = self.constant(default);
+                        self.set(index, default);
+                        return Ok(());
+                    }
+                }
+                Some(Initializer::Literal(_)) => {
+                    self.replace_if(index, TypeMask::UNDEF, |this, _| this.constant(default))?
+                }
+                Some(Initializer::Code { creates_objects: false, .. }) if !param.by_ref => {
+                    if self.case(is_missing)? {
+                        let kept = self.bound(self.instr().cache.plus(1 + position))?;
+                        let default = self.load_value(Memory::Fixed, kept.at(0), Owner::Lasting);
+                        self.typed(default.tag, TypeMask::MIXED);
+                        self.set(index, default);
+                        return Ok(());
+                    }
+                }
+                _ => return Err(Stop::Declined),
             }
-            self.replace_if(index, TypeMask::UNDEF, |this, _| this.constant(default))?;
         }
         let value = self.borrow(index);
         if param.by_ref {

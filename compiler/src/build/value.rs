@@ -7,6 +7,7 @@ use super::facts::{ANY, CONTAINERS, Memory, TAG_ONLY};
 use super::{Builder, Odds};
 use crate::ir::{Address, Kind, Node, V, Width};
 use cranelift_codegen::ir::condcodes::IntCC;
+use hathi_shared::abi::VmState;
 use hathi_shared::{RawValue, Tag, TypeMask};
 use std::mem::offset_of;
 
@@ -109,7 +110,8 @@ impl Builder {
             TypeMask::FLOAT => self.as_kind(value.bits, Kind::Float),
             _ => self.as_kind(value.bits, Kind::Int),
         };
-        let owner = if types.intersects(TypeMask::COUNTED) { value.owner } else { Owner::Lasting };
+        let owner =
+            if types.intersects(TypeMask::COUNTED) && !self.is_unmade(bits) { value.owner } else { Owner::Lasting };
         Val { tag, bits: self.settled(bits), owner, ..value }
     }
 
@@ -144,9 +146,21 @@ impl Builder {
         }
     }
 
+    /// Fills a slot of a block that nothing else points at yet.
+    pub fn initialise_value(&mut self, memory: Memory, to: Address, value: Val) {
+        let value = self.simplest(value);
+        self.initialise(memory, Width::U8, to.plus(TAG_OFFSET), value.tag);
+        // The payload of an `Undef` property says that it has not been unset.
+        if self.is(value, TAG_ONLY - TypeMask::UNDEF) {
+            return self.remember(memory, to, value.bits);
+        }
+        self.initialise(memory, Width::Word, to, value.bits);
+    }
+
     /// Overwrites `old`, without releasing it.
     pub fn store_value(&mut self, memory: Memory, to: Address, value: Val, old: Val) {
         let value = self.simplest(value);
+        self.note_stored(to, value);
         if self.simplest(old).tag != value.tag {
             self.store(memory, Width::U8, to.plus(TAG_OFFSET), value.tag);
         }
@@ -155,30 +169,34 @@ impl Builder {
         }
     }
 
-    /// Runs `work` on the address of the value's count, if it has one. Constants are immortal.
-    fn if_counted(&mut self, value: Val, work: impl FnOnce(&mut Self, V)) {
+    /// The value's count, and the address at which to change it. What has no count, or an immortal one, gets a negative
+    /// count and a spare word instead, which takes no branches. `None` if that is known now.
+    fn count_of_owners(&mut self, value: Val) -> Option<(V, Address)> {
         let pointer = self.word(value);
-        if self.may_be(value, TypeMask::COUNTED) && self.known(pointer).is_none() {
-            let is_plain = self.has_type(value.tag, ANY - TypeMask::COUNTED);
-            self.unless(is_plain, Odds::Even, |this| work(this, pointer));
+        let is_constant =
+            self.known(pointer).is_some() || matches!(self.graph.node(pointer), Node::ByteString(_) | Node::Unmade(_));
+        if is_constant || !self.may_be(value, TypeMask::COUNTED) {
+            return None;
         }
+        let (is_counted, immortal) =
+            (self.has_type(value.tag, TypeMask::COUNTED), self.int(self.runtime.empty_array as i64));
+        let source = self.select(is_counted, pointer, immortal);
+        let count = self.load_afresh(Width::I32, source.at(0));
+        if self.is(value, TypeMask::OBJECT | TypeMask::RESOURCE | TypeMask::REF) {
+            return Some((count, pointer.at(0)));
+        }
+        let is_immortal = self.compare_to(IntCC::SignedLessThan, count, 0);
+        let spare = self.plus(self.vm, offset_of!(VmState, spare_count) as i64);
+        Some((count, self.select(is_immortal, spare, source).at(0)))
     }
 
     /// Counts one more owner.
     pub fn retain(&mut self, value: Val) {
-        let may_be_immortal = self.may_be(value, TypeMask::STRING | TypeMask::ARRAY);
-        if matches!(self.graph.node(value.bits), Node::ByteString(_)) {
-            return;
+        if let Some((count, at)) = self.count_of_owners(value) {
+            let more = self.plus(count, 1);
+            self.write(Width::I32, at, more);
+            self.shared(value);
         }
-        self.if_counted(value, |this, pointer| {
-            if !may_be_immortal {
-                return this.add_to(Width::U32, pointer.at(0), 1);
-            }
-            let count = this.load_afresh(Width::I32, pointer.at(0));
-            let (is_immortal, more) = (this.compare_to(IntCC::SignedLessThan, count, 0), this.plus(count, 1));
-            this.unless(is_immortal, Odds::Even, |this| this.write(Width::I32, pointer.at(0), more));
-        });
-        self.shared(value);
     }
 
     /// Records that a borrowed value may have gained an owner.
@@ -196,30 +214,27 @@ impl Builder {
     /// Counts one owner fewer. No register holds the value any more.
     pub fn release(&mut self, value: Val) {
         let types = self.types(value);
+        if self.known(value.bits).is_some() || self.is_unmade(value.bits) {
+            return;
+        }
         if types.intersects(CONTAINERS) {
             self.own_heap_values(TypeMask::COUNTED);
             self.state.must_poll = true;
         } else if types.intersects(TypeMask::STRING) {
             self.own_heap_values(TypeMask::STRING);
         }
-        let tag = self.simplest(value).tag;
-        self.if_counted(value, |this, pointer| {
-            let count = this.load_afresh(Width::I32, pointer.at(0));
-            let (has_others, fewer) = (this.compare_to(IntCC::SignedGreaterThan, count, 1), this.plus(count, -1));
-            let free = |this: &mut Self| match types.intersects(CONTAINERS) {
-                true => drop(this.call(this.helpers.free, [pointer, tag])),
-                false => drop(this.call(this.helpers.free_string, [pointer])),
+        let Some((count, at)) = self.count_of_owners(value) else { return };
+        let ((pointer, tag), has_others, fewer) = (self.parts(value), self.differs(count, 1), self.plus(count, -1));
+        let count_down = |this: &mut Self| {
+            this.write(Width::I32, at, fewer);
+            pointer
+        };
+        self.choose(has_others, Odds::Rare, count_down, |this| {
+            match types.intersects(CONTAINERS) {
+                true => this.call(this.helpers.free, [pointer, tag]),
+                false => this.call(this.helpers.free_string, [pointer]),
             };
-            let count_down = |this: &mut Self| {
-                this.write(Width::I32, pointer.at(0), fewer);
-                pointer
-            };
-            this.choose(has_others, Odds::Rare, count_down, |this| {
-                let may_be_immortal = types.intersects(TypeMask::STRING | TypeMask::ARRAY);
-                let is_immortal = if may_be_immortal { this.differs(count, 1) } else { this.truth(false) };
-                this.unless(is_immortal, Odds::Even, free);
-                pointer
-            });
+            pointer
         });
     }
 }

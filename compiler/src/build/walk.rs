@@ -79,8 +79,10 @@ impl Builder {
         }
         for reg in (Reg::local(code.params.len()).0..code.first_temp().0).map(Reg) {
             let index = self.index(reg);
-            let is_droppable =
-                |value: &Val| !self.may_be(*value, TypeMask::COUNTED) && !self.is(*value, TypeMask::UNDEF);
+            let is_droppable = |value: &Val| {
+                self.is_unmade(value.bits)
+                    || !self.may_be(*value, TypeMask::COUNTED) && !self.is(*value, TypeMask::UNDEF)
+            };
             if !self.frame().liveness.is_live(label, reg) && self.state.regs[index].as_ref().is_some_and(is_droppable) {
                 self.clear(index);
             }

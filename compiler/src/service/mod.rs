@@ -54,7 +54,7 @@ struct Ticket {
     job: Job,
     submitted: Instant,
     /// Dropped when the job is over, for a submitter that waits.
-    _waiter: Option<Sender<()>>,
+    waiter: Option<Sender<()>>,
 }
 
 struct Running {
@@ -88,7 +88,7 @@ impl Service for CompileService {
     fn submit(&self, job: Job) -> bool {
         let Some(running) = self.running.get_or_init(|| self.start()) else { return false };
         let (waiter, finished) = (self.options.pace == Pace::Synchronous).then(|| bounded::<()>(0)).unzip();
-        let is_queued = running.jobs.try_send(Ticket { job, submitted: Instant::now(), _waiter: waiter }).is_ok();
+        let is_queued = running.jobs.try_send(Ticket { job, submitted: Instant::now(), waiter }).is_ok();
         if !is_queued {
             self.registry.meter.count(|counts| &counts.jobs_dropped);
         }

@@ -41,7 +41,7 @@ pub fn yield_to_scripts() {
 
 fn work(options: &Options, registry: &Registry, backend: &mut Option<Backend>, id: u64, ticket: &Ticket) {
     let (job, started) = (&ticket.job, Instant::now());
-    let Some(site) = job.region.function.sites().map(|sites| &sites[job.region.label as usize]) else { return };
+    let site = job.region.site();
     let generation = site.compilations.load(Ordering::Relaxed).saturating_add(1);
     let waited_us = (started - ticket.submitted).as_micros() as u64;
     region_event!(DEBUG, job.region, "compiling", job = id, generation, waited_us);
@@ -74,8 +74,9 @@ fn install(job: &Job, site: &Site, generation: u8, address: usize) {
     if job.region.is_function_entry() {
         function.entry.store(address, Ordering::Release);
     } else if let Some(body) = function.body.get() {
-        site.native.store(address, Ordering::Release);
-        body.instrs[job.region.label as usize].handler.store(job.runtime.enter_native, Ordering::Release);
+        let instr = &body.instrs[job.region.label as usize];
+        instr.native.store(address, Ordering::Release);
+        instr.handler.store(job.runtime.enter_native, Ordering::Release);
     }
     site.set_tier(Tier::Native);
 }

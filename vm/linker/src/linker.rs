@@ -52,6 +52,7 @@ pub fn link<E: Environment>(env: &mut E, request: Request) -> Result<&'static Cl
         name: decl.name,
         parent,
         supertypes: std::iter::once(decl.name.key).chain(supertypes).collect(),
+        lineage: Default::default(),
         interfaces,
         traits,
         is_builtin: builtin.is_some(),
@@ -59,6 +60,7 @@ pub fn link<E: Environment>(env: &mut E, request: Request) -> Result<&'static Cl
         defaults: env.arena().cache_slots(1),
         members: OnceLock::new(),
     });
+    class.record_lineage();
     env.announce(class);
 
     let members = empty_members(class, builtin.map(|(_, flags)| flags).unwrap_or_default());

@@ -77,9 +77,9 @@ pub fn of(object: &Object) -> Option<&Generator> {
 
 /// The state of a generator that the caller, or a chain of `yield from`, keeps alive.
 #[inline(always)]
-fn state(object: &Object) -> &'static Generator {
-    // SAFETY: the state is boxed, and stays as long as its object.
-    unsafe { &*std::ptr::from_ref(of(object).expect("only the engine makes generators")) }
+pub(crate) fn state(object: &Object) -> &'static Generator {
+    // SAFETY: callers have a `Generator`, whose state is of this type, is boxed, and stays as long as its object.
+    unsafe { &*std::ptr::from_ref(object.any_native().expect("only the engine makes generators")).cast() }
 }
 
 /// A generator, and those that it delegates to in turn.
@@ -263,9 +263,14 @@ impl Generator {
     /// The innermost unfinished generator that it delegates to, or itself.
     #[inline]
     pub fn leaf(&self) -> &Self {
-        if self.is_delegating.get() { self.find_leaf() } else { self }
+        if !self.is_delegating.get() {
+            return self;
+        }
+        let last = self.path.borrow().last().map(state);
+        last.filter(|last| !last.is_finished() && !last.is_delegating.get()).unwrap_or_else(|| self.find_leaf())
     }
 
+    #[inline(never)]
     fn find_leaf(&self) -> &Self {
         let mut path = self.path.borrow_mut();
         while path.pop_if(|inner| state(inner).is_finished()).is_some() {}
@@ -290,7 +295,7 @@ impl Generator {
     }
 
     /// Moves to the next value. An `Err` input is thrown where it is suspended.
-    #[inline]
+    #[inline(always)]
     fn advance(&self, vm: &mut Vm, input: Res<()>) -> Res<()> {
         if self.is_delegating.get() || self.status.get() >= Status::Running {
             return self.advance_chain(vm, input, false);

@@ -63,9 +63,8 @@ impl Vm {
     }
 
     pub(crate) fn bind_constant(&mut self, function: &Function, instr: &Instr) -> Res {
-        if let Some(value) = self.kept(instr.cache) {
-            // SAFETY: kept values last for the request.
-            return Ok(unsafe { (*value).clone() });
+        if let Some(value) = self.kept_value(instr.cache) {
+            return Ok(value);
         }
         let Op::Constant { name, fallback, written, .. } = *instr.op else {
             unreachable!("only this op has a constant")

@@ -114,8 +114,11 @@ pub(crate) fn run_script(vm: &mut Vm, function: &'static Function, this: &Value,
 pub(crate) fn resume(vm: &mut Vm, frame: FrameRef, caller: *mut Frame, input: Res<()>) -> Res<()> {
     let outer = std::mem::replace(&mut vm.frame, frame.as_ptr());
     frame.head().prev = caller;
-    let start = if input.is_ok() { Next::after(frame.instr(), frame) } else { unwind(vm, frame) };
-    let result = run(vm, start);
+    let start = match input {
+        Ok(()) => crate::jit::resume_natively(vm, Next::after(frame.instr(), frame)),
+        Err(_) => Some(unwind(vm, frame)),
+    };
+    let result = start.map_or(Ok(Value::NULL), |start| run(vm, start));
     vm.frame = outer;
     result.map(drop)
 }
@@ -130,12 +133,13 @@ impl Vm {
     fn make_body(&self, function: &'static Function) -> &'static Body {
         let (code, image) = (function.code, self.image);
         let constants: Box<[_]> = code.literals.iter().map(|literal| image.literal(literal).raw()).collect();
-        let statics =
-            image.arena().cache_slots(code.statics.len() + code.ops.iter().map(|op| op.cache_slots()).sum::<usize>());
+        let statics = image
+            .arena()
+            .cache_slots(code.statics.len() + code.ops.iter().map(|op| op.cache_slots(code)).sum::<usize>());
         let mut next_slot = statics.plus(code.statics.len());
         let instrs = code.ops.iter().enumerate().map(|(label, op)| {
             let cache = next_slot;
-            next_slot = cache.plus(op.cache_slots());
+            next_slot = cache.plus(op.cache_slots(code));
             let (handler, words, dst) = fast::decode(function, &constants, label);
             Instr {
                 handler: AtomicUsize::new(handler as usize),
@@ -143,6 +147,7 @@ impl Vm {
                 dst: dst.map_or(0, Reg::offset) as u32,
                 cache,
                 op,
+                native: AtomicUsize::new(0),
             }
         });
         let instrs = instrs.collect();

@@ -9,7 +9,7 @@ use crate::{Callable, Key, Peek, Tag, Value, View, Vm};
 use hathi_shared::feedback::{Probe, Seen, Site};
 use hathi_shared::layout::closure_slot;
 use hathi_shared::*;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// How many runs of an op are watched after the last one that showed something new.
 const BUDGET: u8 = 40;
@@ -39,7 +39,7 @@ pub(crate) fn watch(body: &Body, site: &Site, label: Label) {
 /// Notes one run of an op. Returns whether to go on watching.
 fn spend(site: &Site, is_new: bool) -> bool {
     if is_new || !site.has_run() {
-        site.changes.store(site.changes.load(Relaxed).wrapping_add(1).max(1), Relaxed);
+        site.changes.store(site.changes.load(Relaxed).wrapping_add(1).max(1), Release);
     }
     site.runs.store(site.runs.load(Relaxed).saturating_add(1), Relaxed);
     let left = if is_new { BUDGET } else { site.budget.load(Relaxed).saturating_sub(1) };

@@ -4,7 +4,7 @@ use crate::ops::{Coercion, TypeScope};
 use crate::vm::FrameRef;
 use crate::{Array, Res, Unwind, Value, Vm};
 use hathi_shared::layout::closure_slot;
-use hathi_shared::{CodeFlags, Modifiers, Operand, Param, Reg, TypeMask};
+use hathi_shared::{CodeFlags, Initializer, Modifiers, Operand, Param, Reg, TypeMask};
 
 /// Copies a closure's captured variables into its locals.
 #[inline(always)]
@@ -48,7 +48,7 @@ impl Vm {
             let slot = frame.reg(Reg::local(index));
             if slot.is_undef() {
                 let Some(default) = &param.default else { return Err(self.missing_argument(frame, index)) };
-                *slot = self.evaluate(default, function.scope)?;
+                *slot = self.default_argument(frame, default, index)?;
             }
             self.check_argument(frame, param, index, slot)?;
         }
@@ -65,6 +65,23 @@ impl Vm {
         }
         copy_captures(frame);
         Ok(())
+    }
+
+    /// A computed default is kept for the request, unless computing it makes an object or raises something.
+    #[inline]
+    fn default_argument(&mut self, frame: FrameRef, default: &'static Initializer, index: usize) -> Res {
+        let (slot, raised) = (frame.instr().cache.plus(1 + index), self.errors.raised);
+        let Initializer::Code { creates_objects: false, .. } = default else {
+            return self.evaluate(default, frame.function().scope);
+        };
+        if let Some(kept) = self.kept_value(slot) {
+            return Ok(kept);
+        }
+        let value = self.evaluate(default, frame.function().scope)?;
+        if self.errors.raised == raised {
+            self.keep(slot, vec![value.clone()], 0);
+        }
+        Ok(value)
     }
 
     #[cold]

@@ -3,11 +3,15 @@
 
 use crate::interp::{self, Next, control, unwind};
 use crate::vm::{Bail, FrameRef, into_raw_result};
-use crate::{Value, Vm};
+use crate::{Array, Object, Value, Vm};
 use hathi_shared::abi::{self, Frame, FrameFlags, VmState};
-use hathi_shared::snapshot::{Activation, ExitReason, SavedFrame, SavedRegister, Snapshot};
+use hathi_shared::layout::ObjectFlags;
+use hathi_shared::snapshot::{Activation, ExitReason, SavedContainer, SavedFrame, SavedRegister, Snapshot};
 use hathi_shared::{Instr, Op, RawValue, Reg, Tag};
 use std::ptr::null_mut;
+
+/// Marks the snapshot of a record whose frames are filled in.
+const FILLED: usize = 2;
 
 fn instr_of(saved: &SavedFrame) -> &'static Instr {
     &saved.function.body.get().expect("only what has run is compiled").instrs[saved.label as usize]
@@ -61,8 +65,21 @@ unsafe fn write_head(record: *mut Activation, saved: &SavedFrame, caller: Option
 /// `activation` is the record of native code that is calling out.
 pub(crate) unsafe fn fill_frames(activation: *mut Frame) -> FrameRef {
     let record = activation.cast::<Activation>();
-    // SAFETY: native code names a snapshot before each call.
-    unsafe { fill(record, &(*(((*record).snapshot - 1) as *const Snapshot)).frame) }
+    // SAFETY: native code names a snapshot before each call, which also clears the mark.
+    unsafe {
+        if (*record).snapshot & FILLED == 0 {
+            (*record).innermost = fill(record, &snapshot_of(record).frame).as_ptr();
+            (*record).snapshot |= FILLED;
+        }
+        FrameRef::new((*record).innermost)
+    }
+}
+
+/// # Safety
+/// As for [`fill_frames`].
+unsafe fn snapshot_of(record: *mut Activation) -> &'static Snapshot {
+    // SAFETY: as the caller promises.
+    unsafe { &*(((*record).snapshot & !(FILLED | 1)) as *const Snapshot) }
 }
 
 /// The frames of a chain, innermost first, each with a test for the registers that are known to own what their memory
@@ -78,7 +95,7 @@ pub(crate) unsafe fn frames_with_owners(
         // SAFETY: each link is a frame or the record of native code that is calling out.
         let frame = unsafe {
             if link.as_ref()?.pc as usize & 1 == 1 {
-                native = Some(&(*((*link).pc.byte_sub(1).cast::<Snapshot>())).frame);
+                native = Some(&snapshot_of(link.cast()).frame);
                 link = fill_frames(link).as_ptr();
             }
             FrameRef::new(link)
@@ -106,11 +123,43 @@ unsafe fn fill(record: *mut Activation, saved: &SavedFrame) -> FrameRef {
     }
 }
 
+/// As [`restore`], and the register then owns its value. `made` has the snapshot's containers.
+unsafe fn restore_owned(saved: &SavedRegister, from: *mut Frame, to: *mut Frame, made: &[Value]) {
+    // SAFETY: as for `restore`.
+    unsafe {
+        if saved.is_unmade {
+            return register(to, saved.reg).write(made[saved.bits as usize].clone().into_raw());
+        }
+        restore(saved, from, to);
+        if saved.is_borrowed {
+            std::mem::forget(Value::clone(FrameRef::new(to).reg(saved.reg)));
+        }
+    }
+}
+
+/// Makes the objects and lists that native code did without.
+unsafe fn make_containers(record: *mut Activation, containers: &[SavedContainer]) -> Vec<Value> {
+    let mut made = Vec::with_capacity(containers.len());
+    for container in containers {
+        // SAFETY: the snapshot describes the memory behind this record.
+        let fields = container.fields.iter().map(|saved| unsafe {
+            let frame = record.byte_add(container.offset as usize).cast();
+            restore_owned(saved, frame, frame, &made);
+            Some(FrameRef::new(frame).reg(saved.reg).take()).filter(|value| !value.is_undef()).unwrap_or(Value::UNDEF)
+        });
+        made.push(match container.class {
+            Some(class) => Object::allocate(class, ObjectFlags::empty(), fields).into(),
+            None => fields.collect::<Array>().into(),
+        });
+    }
+    made
+}
+
 /// Moves the frames to the interpreter's stack, and gives the innermost.
-unsafe fn rebuild(vm: &mut Vm, record: *mut Activation, saved: &SavedFrame) -> FrameRef {
+unsafe fn rebuild(vm: &mut Vm, record: *mut Activation, saved: &SavedFrame, made: &[Value]) -> FrameRef {
     // SAFETY: the snapshot describes the memory behind this record, and the stack makes room for each frame.
     unsafe {
-        let caller = saved.caller.as_ref().map(|caller| rebuild(vm, record, caller));
+        let caller = saved.caller.as_ref().map(|caller| rebuild(vm, record, caller, made));
         let (from, to) = if saved.offset == 0 {
             FrameRef::new((*record).prev).stand_at(instr_of(saved));
             ((*record).prev, (*record).prev)
@@ -122,19 +171,14 @@ unsafe fn rebuild(vm: &mut Vm, record: *mut Activation, saved: &SavedFrame) -> F
             (*frame).flags.set(FrameFlags::ENTRY, caller.is_none());
             (record.byte_add(saved.offset as usize).cast(), frame)
         };
-        for saved in saved.registers.iter() {
-            restore(saved, from, to);
-            if saved.is_borrowed {
-                std::mem::forget(Value::clone(FrameRef::new(to).reg(saved.reg)));
-            }
-        }
+        saved.registers.iter().for_each(|saved| restore_owned(saved, from, to, made));
         FrameRef::new(to)
     }
 }
 
 unsafe fn go_on(vm: &mut Vm, record: *mut Activation, exit: &Snapshot) -> Next {
     // SAFETY: native code has stored what this snapshot leaves to memory.
-    let frame = unsafe { rebuild(vm, record, &exit.frame) };
+    let frame = unsafe { rebuild(vm, record, &exit.frame, &make_containers(record, &exit.containers)) };
     vm.frame = frame.as_ptr();
     super::tiering::note_exit(vm, exit);
     match exit.reason {

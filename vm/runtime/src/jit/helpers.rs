@@ -124,7 +124,7 @@ unsafe extern "C" fn step_generator(
         let object = borrowed(object as u64, Tag::Object);
         Vm::at_boundary(state, record.cast(), |vm| {
             let step = |vm: &mut Vm| -> Res<i64> {
-                let Some(generator) = object.as_object().and_then(generator::of) else { return Ok(0) };
+                let Some(generator) = object.as_object().map(generator::state) else { return Ok(0) };
                 generator.step(vm, started == Tag::True)?;
                 vm.poll()?;
                 Ok(generator.yielded().map_or(0, |head| head as i64))

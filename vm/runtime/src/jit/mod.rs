@@ -9,7 +9,7 @@ mod tiering;
 
 pub(crate) use exit::{fill_frames, frames_with_owners};
 pub(crate) use names::bind_quietly;
-pub(crate) use tiering::count_heat;
+pub(crate) use tiering::{count_heat, resume_natively};
 
 use hathi_shared::job::Service;
 

@@ -54,7 +54,7 @@ pub(super) unsafe extern "C" fn append(
 
 pub(super) unsafe extern "C" fn strings_equal(a: *mut StrHeader, b: *mut StrHeader) -> u64 {
     // SAFETY: both are borrowed.
-    unsafe { (lent(a).bytes() == lent(b).bytes()).into() }
+    unsafe { (*lent(a) == *lent(b)).into() }
 }
 
 pub(super) unsafe extern "C" fn switch_on_string(instr: &'static Instr, subject: *mut StrHeader) -> u64 {

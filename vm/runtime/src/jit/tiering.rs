@@ -15,6 +15,11 @@ use std::sync::atomic::Ordering;
 /// After this many compilations a region stays as it is. The compiler has stopped speculating by then.
 const LAST_GENERATION: u8 = 24;
 
+/// An exit costs as much as this many interpreted runs.
+const EXIT_HEAT: u32 = 2;
+/// How many exits through one guard have its op profiled again.
+const WATCHED_EXITS: u32 = 512;
+
 /// Counts a run of an op that starts a region. True if the region has turned native meanwhile.
 #[inline(always)]
 pub(crate) fn count_heat(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> bool {
@@ -36,14 +41,18 @@ fn consider(vm: &mut Vm, instr: &'static Instr, function: &'static Function, hea
     // A generator's own entry only makes the generator.
     let has_work = label > 0 || !matches!(function.code.ops.get(1), Some(Op::CreateGenerator));
     if heat >= hot && has_work && site.tier() == Tier::Interpreting {
-        submit(vm, RegionId { function, label }, site, Tier::Interpreting, heat);
+        submit(vm, RegionId { function, label }, site, Tier::Interpreting);
         return site.tier() == Tier::Native;
+    }
+    if site.tier() == Tier::Queued {
+        site.add_heat(vm.heat_mask as u32 + 1);
     }
     false
 }
 
-fn submit(vm: &Vm, region: RegionId, site: &Site, from: Tier, heat: usize) {
+fn submit(vm: &Vm, region: RegionId, site: &Site, from: Tier) {
     let Some(jit) = vm.image.jit.as_ref().filter(|_| site.claim(from)) else { return };
+    site.heat.store(0, Ordering::Relaxed);
     let runtime = Runtime {
         helpers: &super::helpers::HELPERS,
         enter_native: enter_native as *const () as usize,
@@ -51,7 +60,7 @@ fn submit(vm: &Vm, region: RegionId, site: &Site, from: Tier, heat: usize) {
         generator_class: vm.image.generator_class(),
         empty_array: Array::new().address(),
     };
-    if !jit.service.submit(Job { region, runtime, heat: heat as u64 }) {
+    if !jit.service.submit(Job { region, runtime }) {
         site.set_tier(from);
     }
 }
@@ -61,30 +70,40 @@ pub(crate) fn enter_native(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) 
     let onward = Next::after(instr, frame);
     let next = if let Op::Receive = instr.op { control::generic(vm, instr, frame) } else { onward };
     let next = if next.is(onward) { control::polled(vm, instr, next) } else { next };
-    let function = frame.function();
-    let Some(sites) = function.sites().filter(|_| next.is(onward) && vm.has_stack_for_native_code()) else {
+    if !next.is(onward) {
         return next;
-    };
-    let code = sites[vm.body_of(function).label_of(instr) as usize].native.load(Ordering::Acquire);
-    if code == 0 {
-        return next;
+    }
+    take_over(vm, instr, onward).unwrap_or_else(|| {
+        std::mem::forget(vm.result.replace(Value::NULL));
+        Next(None, frame)
+    })
+}
+
+/// Goes on with a generator, in native code if it has any. `None` if that has yielded again.
+#[inline(always)]
+pub(crate) fn resume_natively(vm: &mut Vm, start: Next) -> Option<Next> {
+    start.0.map_or(Some(start), |resume| take_over(vm, resume, start))
+}
+
+/// Runs a region's native code if it can, and else gives `instead`. `None` if the frame has yielded.
+#[inline(always)]
+fn take_over(vm: &mut Vm, instr: &'static Instr, instead: Next) -> Option<Next> {
+    let (code, frame) = (instr.native.load(Ordering::Acquire), instead.1);
+    if code == 0 || !vm.has_stack_for_native_code() {
+        return Some(instead);
     }
     heap().vm = vm;
     // SAFETY: a worker stored this region's code, and the frame stands where the region starts.
     let next = unsafe { std::mem::transmute::<usize, FrameEntry>(code)(vm.state, frame.as_ptr()) };
     if next.frame.is_null() {
         vm.frame = frame.as_ptr();
-        if vm.poll().is_err() {
-            return unwind(vm, frame);
-        }
-        std::mem::forget(vm.result.replace(Value::NULL));
-        return Next(None, frame);
+        return vm.poll().is_err().then(|| unwind(vm, frame));
     }
     if next.instr.is_some() {
         vm.frame = next.frame;
     }
     // SAFETY: native code gives back a frame of the interpreter.
-    Next(next.instr, unsafe { FrameRef::new(next.frame) })
+    Some(Next(next.instr, unsafe { FrameRef::new(next.frame) }))
 }
 
 /// Learns from an exit. The interpreter is about to run the op, and so to see what the guard saw.
@@ -101,20 +120,21 @@ pub(super) fn note_exit(vm: &mut Vm, exit: &Snapshot) {
     }
     let count = exit.exits.fetch_add(1, Ordering::Relaxed).saturating_add(1);
     jit.service.note_exit(exit, count);
-    let start = &region_sites[exit.region.label as usize];
-    let is_current = start.tier() == Tier::Native && start.compilations.load(Ordering::Relaxed) == exit.generation;
-    if exit.reason == ExitReason::Forced || !is_current || exit.generation >= LAST_GENERATION {
+    if exit.reason == ExitReason::Forced {
         return;
     }
+    region_sites[exit.region.label as usize].add_heat(EXIT_HEAT);
     if runs_destructors {
         site.result().note(Default::default(), Seen::DESTRUCTORS);
-    } else {
+    } else if count <= WATCHED_EXITS {
         profile::watch(vm.body_of(function), site, label);
     }
-    if count > jit.thresholds.hot_exit * u32::from(exit.generation) {
+    let start = &region_sites[exit.region.label as usize];
+    let is_current = start.tier() == Tier::Native && start.compilations.load(Ordering::Relaxed) == exit.generation;
+    if is_current && exit.generation < LAST_GENERATION && count > jit.thresholds.hot_exit * u32::from(exit.generation) {
         if !runs_destructors && site.changes.load(Ordering::Relaxed) == exit.changes {
-            site.distrust.store(1, Ordering::Relaxed);
+            site.distrust.store(site.distrust.load(Ordering::Relaxed).saturating_add(1), Ordering::Relaxed);
         }
-        submit(vm, exit.region, start, Tier::Native, count as usize);
+        submit(vm, exit.region, start, Tier::Native);
     }
 }

@@ -1,6 +1,7 @@
 //! Joining strings and integers, which takes no conversion that could raise anything.
 
 use crate::{Peek, Str, Value, Vm};
+use hathi_shared::SHORT_STRING;
 
 /// The longest that an integer prints.
 const INT_DIGITS: usize = 20;
@@ -23,13 +24,32 @@ pub(crate) fn push_part(text: &mut Str, part: &Value) {
     }
 }
 
+/// Joins strings that are short even together, in registers.
+#[inline(always)]
+fn join_short(parts: &[Peek]) -> Option<Str> {
+    let (mut block, mut length) = (0u128, 0);
+    for part in parts {
+        let part = part.as_str()?;
+        block |= part.short()?.wrapping_shl(8 * length as u32);
+        length += part.len();
+    }
+    Some(Str::from_short(block, length))
+}
+
 impl Vm {
     /// `None` if the result may not fit in memory. `first` owns the first part; the result takes that string's place if
     /// nothing shares it.
     #[inline(always)]
     pub(crate) fn join(&self, parts: &[Peek], first: Option<&mut Value>) -> Option<Str> {
-        let length =
-            Some(parts.iter().map(|part| printed_length(part)).sum()).filter(|&bytes| self.has_room_for(bytes))?;
+        let length = parts.iter().map(|part| printed_length(part)).sum();
+        if (2..=SHORT_STRING).contains(&length)
+            && let Some(text) = join_short(parts)
+        {
+            return Some(text);
+        }
+        if !self.has_room_for(length) {
+            return None;
+        }
         let is_reusable = |first: &&mut Value| {
             first.as_str().is_some_and(Str::is_unique) && parts[1..].iter().all(|part| part.raw() != first.raw())
         };

@@ -44,6 +44,27 @@ fn is_space(byte: u8) -> bool {
 /// The number that a string starts with, and whether only white space follows it.
 #[inline]
 pub fn parse_prefix(text: &[u8]) -> Option<(Number, bool)> {
+    plain_digits(text).map(|value| (Number::Int(value), true)).or_else(|| parse_any_prefix(text))
+}
+
+/// The value of nothing but digits, if they are too few to overflow. It takes them eight at a time.
+#[inline(always)]
+fn plain_digits(text: &[u8]) -> Option<i64> {
+    const EACH: u64 = u64::MAX / 255;
+    let (first, blocks) = Some(text).filter(|text| (1..=18).contains(&text.len()))?.as_rchunks::<8>();
+    let start =
+        first.iter().try_fold(0, |sum, byte| Some(sum * 10 + u64::from(byte.checked_sub(b'0').filter(|&it| it < 10)?)));
+    let value = blocks.iter().try_fold(start?, |sum, &block| {
+        let digits = u64::from_le_bytes(block) ^ (EACH * u64::from(b'0'));
+        let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let quads = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        let are_digits = (digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xf0) == 0;
+        are_digits.then(|| sum * 100_000_000 + (quads & 0xffff) * 10_000 + (quads >> 32))
+    });
+    value.map(|value| value as i64)
+}
+
+fn parse_any_prefix(text: &[u8]) -> Option<(Number, bool)> {
     let run = |from: usize, test: fn(u8) -> bool| from + text[from..].iter().take_while(|&&byte| test(byte)).count();
     let digits = |from| run(from, |byte| byte.is_ascii_digit());
     let start = run(0, is_space);

@@ -3,13 +3,28 @@
 
 use crate::heap::{heap, usable_size};
 use hathi_shared::layout::StrHeader;
-use hathi_shared::{Name, hash_bytes};
+use hathi_shared::{Name, SHORT_STRING, hash_bytes, hash_short};
 use std::fmt;
 use std::ops::{Deref, Range};
 use std::ptr::NonNull;
 
 pub const MAX_STRING_LEN: usize = u32::MAX as usize - 64;
 const HEADER: usize = size_of::<StrHeader>();
+
+/// By length, the bits of a short string's block that are its own.
+static SHORT_MASKS: [u128; SHORT_STRING + 1] = {
+    let (mut masks, mut len) = ([0; SHORT_STRING + 1], 1);
+    while len <= SHORT_STRING {
+        masks[len] = u128::MAX >> (8 * (SHORT_STRING - len));
+        len += 1;
+    }
+    masks
+};
+
+#[inline(never)]
+fn hash_long(bytes: &[u8]) -> u32 {
+    hash_bytes(bytes)
+}
 
 #[repr(transparent)]
 pub struct Str(pub(super) NonNull<StrHeader>);
@@ -66,7 +81,7 @@ impl Str {
     /// If the script chooses the size, ask [`crate::Vm::reserve`] first.
     #[inline(always)]
     pub fn with_capacity(capacity: usize) -> Self {
-        let size = usable_size(HEADER + capacity.min(MAX_STRING_LEN));
+        let size = usable_size(HEADER + capacity.clamp(SHORT_STRING, MAX_STRING_LEN));
         let header = heap().allocate(size).cast::<StrHeader>();
         // SAFETY: the block is fresh and holds a header.
         unsafe {
@@ -110,6 +125,27 @@ impl Str {
         unsafe { std::slice::from_raw_parts(self.data(), self.header().len as usize) }
     }
 
+    /// Its bytes as a little-endian number, if it is short.
+    #[inline(always)]
+    pub(crate) fn short(&self) -> Option<u128> {
+        // SAFETY: every string has room for this many bytes. Those past its end are whatever was there, and are masked.
+        SHORT_MASKS
+            .get(self.len())
+            .map(|mask| u128::from_le(unsafe { self.data().cast::<u128>().read_unaligned() }) & mask)
+    }
+
+    /// The inverse of [`Self::short`].
+    #[inline(always)]
+    pub(crate) fn from_short(block: u128, len: usize) -> Self {
+        let text = Self::with_capacity(SHORT_STRING);
+        // SAFETY: the string is ours, and has that much room.
+        unsafe {
+            text.data().cast::<u128>().write_unaligned(block.to_le());
+            (*text.0.as_ptr()).len = len.min(SHORT_STRING) as u32;
+        }
+        text
+    }
+
     #[inline(always)]
     pub fn is_unique(&self) -> bool {
         self.header().refcount == 1
@@ -126,7 +162,10 @@ impl Str {
     pub fn key_hash(&self) -> u32 {
         if self.header().hash == 0 {
             // SAFETY: an immortal string has its hash already, so this one belongs to our thread.
-            unsafe { (*self.0.as_ptr()).hash = hash_bytes(self) };
+            unsafe {
+                (*self.0.as_ptr()).hash =
+                    self.short().map_or_else(|| hash_long(self), |block| hash_short(block, self.len()))
+            };
         }
         self.header().hash
     }
@@ -291,7 +330,9 @@ impl std::borrow::Borrow<[u8]> for Str {
 impl PartialEq for Str {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        self.is(other) || self.bytes() == other.bytes()
+        self.is(other)
+            || self.len() == other.len()
+                && self.short().map_or_else(|| self.bytes() == other.bytes(), |own| Some(own) == other.short())
     }
 }
 

@@ -27,6 +27,12 @@ impl Vm {
         Some(self.cached(slot).key).filter(|&key| key > EVALUATING).map(|key| key as *mut Value)
     }
 
+    #[inline(always)]
+    pub(crate) fn kept_value(&self, slot: CacheSlot) -> Option<Value> {
+        // SAFETY: kept values last for the request.
+        self.kept(slot).map(|value| unsafe { (*value).clone() })
+    }
+
     /// Evaluates a constant expression in a class's scope.
     pub fn evaluate(&mut self, initializer: &'static Initializer, scope: Option<&'static Class>) -> Res {
         match initializer {
@@ -72,9 +78,8 @@ impl Vm {
     }
 
     pub fn constant_value(&mut self, constant: &'static ClassConstant) -> Res {
-        if let Some(value) = self.kept(constant.value) {
-            // SAFETY: kept values last for the request.
-            return Ok(unsafe { (*value).clone() });
+        if let Some(value) = self.kept_value(constant.value) {
+            return Ok(value);
         }
         self.before_effect()?;
         let (decl, class) = (constant.decl, constant.class);

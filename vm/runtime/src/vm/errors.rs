@@ -26,6 +26,8 @@ pub struct LastError {
 }
 
 pub struct Errors {
+    /// How many diagnostics there have been, masked ones too.
+    pub(crate) raised: u64,
     pub reporting: i64,
     pub handler: Option<ErrorHandler>,
     pub exception_handler: Option<Value>,
@@ -42,6 +44,7 @@ pub struct Errors {
 impl Default for Errors {
     fn default() -> Self {
         Self {
+            raised: 0,
             reporting: ALL_LEVELS,
             handler: None,
             exception_handler: None,
@@ -100,6 +103,7 @@ impl Vm {
 
     /// Raises a diagnostic at the running line. It fails if the level is fatal, or the script's handler throws.
     pub fn raise(&mut self, level: Level, message: impl Display) -> Res<()> {
+        self.errors.raised += 1;
         self.before_effect()?;
         let (file, line) = self.position();
         self.raise_at(level, text_of(message), file.into(), line)

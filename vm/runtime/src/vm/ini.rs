@@ -67,9 +67,11 @@ php_ini!("zend.assertions" = Some("1"), |vm, value| {
     if !vm.frame.is_null() && mode != vm.settings.assertions && mode.min(vm.settings.assertions) < 0 {
         return vm.warn("zend.assertions may be completely enabled or disabled only in php.ini").map(|()| false);
     }
+    crate::heap::heap().state.skips_assertions = mode != 1;
     store(&mut vm.settings.assertions, mode)
 });
 php_ini!(fixed "disable_functions" = Some(""), |vm, value| {
+    crate::heap::heap().state.has_disabled_functions |= !value.is_empty();
     let mut names: Vec<_> = value.split(|byte| b", ".contains(byte)).filter(|name| !name.is_empty()).map(Str::new).collect();
     for name in names.extract_if(.., |name| matches!(name.bytes(), b"exit" | b"die")).collect::<Vec<_>>() {
         vm.warn(format_args!("Cannot disable function {name}()"))?;

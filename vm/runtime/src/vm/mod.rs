@@ -235,7 +235,9 @@ impl Unwind {
     pub(crate) const AGAIN: Self = Self(());
 }
 
+#[inline]
 fn of_type<T: Any + Default>(map: &mut TypeMap) -> &mut T {
     let entry = map.entry(TypeId::of::<T>()).or_insert_with(|| Box::<T>::default());
-    entry.downcast_mut().expect("the map is keyed by type")
+    // SAFETY: the map is keyed by type.
+    unsafe { &mut *std::ptr::from_mut::<dyn Any>(&mut **entry).cast() }
 }

@@ -121,9 +121,8 @@ pub fn iterate(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
 }
 
 pub fn constant(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    match vm.kept(instr.cache) {
-        // SAFETY: kept values last for the request.
-        Some(value) => produce(instr, frame, unsafe { (*value).clone() }),
+    match vm.kept_value(instr.cache) {
+        Some(value) => produce(instr, frame, value),
         None => generic(vm, instr, frame),
     }
 }
