@@ -71,10 +71,14 @@ function exercise(string $subject, int $seed): void {
 #[test]
 fn no_built_in_panics() {
     let limits = Limits { time: Some(Duration::from_millis(100)), memory: Some(16 << 20), ..Limits::default() };
-    let (mut vm, script) = (Engine::default().vm(), Script::new("caller.php", CALLER));
-    let subjects: Vec<String> =
+    // It shows that the calls are made, and that a panic is noticed.
+    let planted = |_: &mut hathi::Context, _: (i64,)| -> hathi::Result<()> { panic!("planted") };
+    let mut vm = Engine::builder().function("planted(int $a)", planted).build().unwrap().vm();
+    let script = Script::new("caller.php", CALLER);
+    let mut subjects: Vec<String> =
         vm.request().scope(|php| php.run::<()>(&script).and_then(|()| php.call("subjects", ()))).unwrap();
     assert!(subjects.len() > 1000);
+    subjects.push("planted".into());
     let seeds = std::env::var("HATHI_SEEDS").map_or(1, |count| count.parse().unwrap());
     let mut panics = Vec::new();
     for (seed, subject) in (0..seeds).flat_map(|seed: i64| subjects.iter().map(move |subject| (seed, subject))) {
@@ -88,5 +92,6 @@ fn no_built_in_panics() {
                 .map(|error| format!("{subject}, seed {seed}: {}", error.message())),
         );
     }
-    assert!(panics.is_empty(), "{panics:#?}");
+    let planted: Vec<_> = (0..seeds).map(|seed| format!("planted, seed {seed}: Internal error: planted")).collect();
+    assert_eq!(panics, planted);
 }

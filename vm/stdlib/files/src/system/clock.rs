@@ -118,3 +118,34 @@ fn time_sleep_until(vm: &mut Vm, timestamp: f64) -> Res<bool> {
         None => fail(vm, "Argument #1 ($timestamp) must be greater than or equal to the current time"),
     }
 }
+
+#[php(
+    "#[\\Deprecated(since: '8.2', message: 'use date_parse_from_format() (for locale-independent parsing), or \
+    IntlDateFormatter::parse() (for locale-dependent parsing) instead')] \
+    strptime(string $timestamp, string $format): array|false"
+)]
+#[allow(unsafe_code, reason = "it is defined as what the C library does")]
+fn strptime(text: &[u8], format: &[u8]) -> OrFalse<Array> {
+    let [text, format] = [text, format].map(|bytes| [hathi_strings::url::split_at_byte(bytes, 0).0, b"\0"].concat());
+    // SAFETY: zeroes are a valid `tm`, both strings end in NUL, and the result is only compared.
+    let (time, rest) = unsafe {
+        let mut time: nix::libc::tm = std::mem::zeroed();
+        let rest = nix::libc::strptime(text.as_ptr().cast(), format.as_ptr().cast(), &raw mut time);
+        (time, rest)
+    };
+    let unparsed = rest.addr().checked_sub(text.as_ptr().addr()).and_then(|parsed| text.get(parsed..text.len() - 1));
+    OrFalse(unparsed.map(|unparsed| {
+        let mut fields = Array::from_pairs([
+            ("tm_sec", time.tm_sec),
+            ("tm_min", time.tm_min),
+            ("tm_hour", time.tm_hour),
+            ("tm_mday", time.tm_mday),
+            ("tm_mon", time.tm_mon),
+            ("tm_year", time.tm_year),
+            ("tm_wday", time.tm_wday),
+            ("tm_yday", time.tm_yday),
+        ]);
+        fields.set("unparsed", unparsed);
+        fields
+    }))
+}
