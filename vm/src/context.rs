@@ -149,6 +149,14 @@ impl<'r> Context<'r> {
         self.attempt(|vm| vm.define_constant(name.as_bytes(), value.raw, &[]))
     }
 
+    /// Changes the script's working directory. A relative path starts from the present one. This grants nothing.
+    pub fn set_directory(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let absolute = if path.is_absolute() { path.into() } else { self.vm.working_directory()?.join(path) };
+        self.vm.set_working_directory(absolute);
+        Ok(())
+    }
+
     /// Makes a PHP value.
     pub fn value(&mut self, value: impl IntoPhp<'r>) -> Result<Value<'r>> {
         value.into_php(self)

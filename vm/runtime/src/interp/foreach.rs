@@ -78,7 +78,8 @@ impl Vm {
                         ));
                     }
                     None if by_ref
-                        && crate::ClassHooks::of(iterator.class()).element_ref.is_none()
+                        && (crate::ClassHooks::of(iterator.class()).element_ref.is_none()
+                            || iterator.class().method("current").is_some_and(|method| method.builtin.is_none()))
                         && internal_iterator::current_ref(&iterator).is_none() =>
                     {
                         return Err(self.error("An iterator cannot be used with foreach by reference"));

@@ -162,7 +162,6 @@ fn run(php: &mut Context, site: &Site, route: &Route, is_declined: &mut bool) ->
         *is_declined = true;
         return Ok(());
     };
-    let folder = php.bytes(folder.as_os_str().as_bytes())?;
-    php.call::<()>("chdir", (folder,))?;
+    php.set_directory(folder)?;
     php.with_auto_files(|php| php.require(script))
 }

@@ -99,10 +99,7 @@ fn write(vm: &mut Vm, this: &Object, offset: &Value, value: &Value) -> Res<()> {
 
 pub fn has_element(vm: &mut Vm, this: &Object, offset: &Value) -> Res<Option<bool>> {
     if let Some(method) = overridden(this, "offsetexists") {
-        let exists = vm.call_on(method, this, [offset.clone()])?.is_truthy();
-        if !exists || overridden(this, "offsetget").is_some() {
-            return Ok(Some(exists));
-        }
+        return Ok(Some(vm.call_on(method, this, [offset.clone()])?.is_truthy()));
     }
     Ok(Some(find(vm, this, offset)?.is_some_and(|value| !value.plain().is_null())))
 }
