@@ -181,7 +181,7 @@ pub struct Block {
 /// A way into the interpreter: what to store, and the snapshot that has the rest.
 pub struct Exit {
     pub stores: Vec<Store>,
-    pub snapshot: Box<Snapshot>,
+    pub snapshot: Snapshot,
 }
 
 #[derive(Default)]
@@ -210,7 +210,20 @@ pub struct Mark {
     insts: usize,
 }
 
+/// The snapshots whose addresses a region's code holds.
+pub struct Snapshots {
+    _exits: Vec<Exit>,
+    #[allow(clippy::vec_box, reason = "the code holds their addresses")]
+    _calls: Vec<Box<Snapshot>>,
+}
+
 impl Graph {
+    /// What must outlive the code that this was lowered to. Nothing moves.
+    pub fn into_snapshots(mut self) -> Snapshots {
+        self.exits.iter_mut().for_each(|exit| exit.stores = Vec::new());
+        Snapshots { _exits: self.exits, _calls: self.calls }
+    }
+
     pub fn node(&self, value: V) -> Node {
         self.values[value.0 as usize].0
     }

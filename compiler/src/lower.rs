@@ -1,7 +1,7 @@
 //! From our SSA to Cranelift's. A floating value is emitted as soon as its operands exist; Cranelift then moves it to
 //! where it is best computed.
 
-use crate::ir::{Address, BlockId, End, Graph, Inst, Kind, Node, Returns, Store, V, Width};
+use crate::ir::{Address, BlockId, End, Exit, Graph, Inst, Kind, Node, Returns, Store, V, Width};
 use crate::used::used_values;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I16, I32, I64};
@@ -9,8 +9,10 @@ use cranelift_codegen::ir::{self, AbiParam, BlockArg, InstBuilder, MemFlagsData,
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use foldhash::HashMap;
+use hathi_shared::snapshot::Activation;
 use hathi_shared::{BYTE_STRING_STRIDE, Name, Tag, TypeMask};
 use smallvec::SmallVec;
+use std::mem::offset_of;
 
 struct Lowering<'a> {
     graph: &'a Graph,
@@ -304,36 +306,38 @@ impl Lowering<'_> {
         SmallVec::from_slice(self.out.inst_results(call))
     }
 
-    /// Exits that store the same share those stores, and all share one call.
+    /// Each exit notes its number in the record. Those that store the same share those stores, and all share one call,
+    /// which finds the snapshot by that number.
     fn exits(&mut self) {
+        let (number_at, leave) = (offset_of!(Activation, snapshot) as i32, self.out.create_block());
         let mut storers: Vec<(&[Store], ir::Block)> = Vec::new();
-        let mut known: HashMap<&[Store], ir::Block> = HashMap::default();
-        for (exit, block) in self.graph.exits.iter().zip(std::mem::take(&mut self.exits)) {
+        let mut known: HashMap<&[Store], ir::Block> = HashMap::from_iter([(&[][..], leave)]);
+        for (number, (exit, block)) in self.graph.exits.iter().zip(std::mem::take(&mut self.exits)).enumerate() {
             let Some(block) = block else { continue };
             let storer = *known.entry(&exit.stores).or_insert_with(|| {
                 storers.push((&exit.stores, self.out.create_block()));
                 storers[storers.len() - 1].1
             });
             self.enter(block, true);
-            let snapshot = self.out.ins().iconst(I64, std::ptr::from_ref(&*exit.snapshot) as i64);
-            self.out.ins().jump(storer, &[snapshot.into()]);
+            let (at, number) =
+                (self.out.ins().stack_addr(I64, self.record, number_at), self.out.ins().iconst(I32, number as i64));
+            self.out.ins().store(MemFlagsData::trusted(), number, at, 0);
+            self.out.ins().jump(storer, &[]);
         }
-        if storers.is_empty() {
-            return;
-        }
-        let leave = self.out.create_block();
         for (stores, block) in storers {
-            let snapshot = self.out.append_block_param(block, I64);
             self.enter(block, true);
             stores.iter().for_each(|&store| self.store(store));
-            self.out.ins().jump(leave, &[snapshot.into()]);
+            self.out.ins().jump(leave, &[]);
         }
-        let snapshot = self.out.append_block_param(leave, I64);
+        let Some(first) = self.graph.exits.first() else { return };
         self.enter(leave, true);
-        let helper = self.out.ins().iconst(I64, self.graph.exit_helper as i64);
         let record = self.out.ins().stack_addr(I64, self.record, 0);
-        let results =
-            self.call(helper, &[self.get(self.graph.blocks[0].params[0]), record, snapshot], Returns::TwoWords);
+        let number = self.out.ins().uload32(MemFlagsData::trusted(), record, number_at);
+        let distance = self.out.ins().imul_imm_s(number, size_of::<Exit>() as i64);
+        let snapshot = self.out.ins().iadd_imm_s(distance, std::ptr::from_ref(&first.snapshot) as i64);
+        let (helper, vm) =
+            (self.out.ins().iconst(I64, self.graph.exit_helper as i64), self.get(self.graph.blocks[0].params[0]));
+        let results = self.call(helper, &[vm, record, snapshot], Returns::TwoWords);
         self.out.ins().return_(&results);
     }
 }

@@ -200,9 +200,11 @@ pub struct RefCell {
 /// The slot of an enum case's `value`, after its `name`.
 pub const ENUM_VALUE_SLOT: usize = 1;
 
-/// Mixes an integer key with [`crate::int_hash_seed`].
+/// Neighbouring integers get neighbouring hashes, which never collide. Each run of them starts at a place that
+/// [`crate::int_hash_seed`] decides, so no input can be prepared to make long chains.
 #[inline]
 pub fn hash_int(key: i64, seed: u64) -> u32 {
-    let product = u128::from(key as u64) * u128::from(seed);
-    ((product >> 64) as u32 ^ (product >> 32) as u32) & !STRING_KEY_BIT
+    const RUN_BITS: u32 = 10;
+    let product = u128::from(key as u64 >> RUN_BITS) * u128::from(seed);
+    ((product >> 64) as u32 ^ (product >> 32) as u32).wrapping_add(key as u32 % (1 << RUN_BITS)) & !STRING_KEY_BIT
 }

@@ -9,7 +9,7 @@ use super::{Builder, Odds, Res, Stop};
 use crate::ir::{Inst, Kind, Returns, V, Width};
 use cranelift_codegen::ir::condcodes::IntCC;
 use hathi_shared::abi::{CALL_HEAD, CacheEntry};
-use hathi_shared::feedback::Seen;
+use hathi_shared::feedback::{Seen, Site};
 use hathi_shared::job::RegionId;
 use hathi_shared::layout::closure_slot;
 use hathi_shared::snapshot::ExitReason;
@@ -32,6 +32,20 @@ const COMMON_RUNS: u16 = 32;
 fn plain_method(class: &Class, key: Name, scope: Option<&Class>) -> Option<&'static Function> {
     let Lookup::Found(method) = class.find_method(&key, scope) else { return None };
     Some(method).filter(|method| !method.modifiers.contains(Modifiers::ABSTRACT))
+}
+
+fn is_cheap(function: &Function, depth: usize) -> bool {
+    let Some(sites) = function.sites() else { return function.builtin_has(BuiltinFlags::PURE) };
+    let ops = function.code.ops.iter().zip(sites).filter(|pair| pair.1.has_run());
+    let is_light = |(op, site): (&Op, &Site)| match op {
+        Op::Call { .. } => {
+            depth > 0 && sole(site.probes[0].functions()).is_some_and(|callee| is_cheap(callee, depth - 1))
+        }
+        _ => true,
+    };
+    ops.clone().count() <= SMALL_ALTERNATIVE
+        && !function.code.ops.iter().any(|op| matches!(op, Op::Loop { .. }))
+        && ops.into_iter().all(is_light)
 }
 
 impl Builder {
@@ -60,12 +74,17 @@ impl Builder {
             self.function_pointer(methods[0])
         } else {
             let mut method = self.int(0);
-            for (&other, function) in classes.iter().zip(methods).filter(|_| !has_more) {
+            for (&other, function) in classes.iter().zip(methods) {
                 let (is_other, function) = (self.is_among(class, [other]), self.function_pointer(function));
                 method = self.select(is_other, function, method);
             }
             let is_found = self.differs(method, 0);
-            let method = self.choose(is_found, Odds::Rare, |_| method, |this| this.cached_method(class));
+            let method = self.choose(
+                is_found,
+                if has_more { Odds::Even } else { Odds::Rare },
+                |_| method,
+                |this| this.cached_method(class),
+            );
             self.expect_pointer(method, ExitReason::Effect)?
         };
         let callee = self.val(Tag::Function, method, Owner::Lasting);
@@ -240,6 +259,11 @@ impl Builder {
             self.move_register(head + 1, RESULTS[0]);
         }
         self.finish_waiting(None)
+    }
+
+    /// Whether the call at a label is likely to leave no real call behind, so that facts survive it.
+    pub fn calls_cheaply(&self, label: Label) -> bool {
+        sole(self.frame().sites[label as usize].probes[0].functions()).is_some_and(|callee| is_cheap(callee, 2))
     }
 
     fn may_inline(&self, function: &'static Function, count: usize, limit: usize) -> bool {

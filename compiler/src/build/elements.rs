@@ -54,6 +54,20 @@ impl Builder {
         self.guard(fits, ExitReason::Layout)
     }
 
+    /// Of the kinds that have been seen, those that an array may have in this version of the op.
+    pub fn split_kinds(&mut self, array: V, probe: &Probe) -> Res<Seen> {
+        let seen = probe.seen() & (KINDS | Seen::EMPTY);
+        let mut left = seen;
+        for kind in ArrayKind::ALL.into_iter().filter(|&kind| seen.contains(Seen::kind(kind))) {
+            let is_kind = self.has_kind(array, kind);
+            if sole_kind(left).is_none() && self.case(is_kind)? {
+                return Ok(Seen::kind(kind));
+            }
+            left.set(Seen::kind(kind), sole_kind(left).is_some());
+        }
+        Ok(if left == seen { self.kinds_of(array, probe) } else { left })
+    }
+
     /// The kind of list to expect, if an element is found by its position alone.
     fn list_kind(&self, kinds: Seen, key: Val) -> Option<ArrayKind> {
         sole_kind(kinds).filter(|&kind| kind != ArrayKind::Map && self.is(key, TypeMask::INT))
@@ -99,6 +113,7 @@ impl Builder {
             return Err(Stop::Declined);
         }
         let missing = |this: &mut Self| Ok(this.undef());
+        let kinds = if self.is(key, TypeMask::INT) { self.split_kinds(array, &probes[0])? } else { kinds };
         let value = if let Some(kind) = self.list_kind(kinds, key) {
             let position = self.word(key);
             let is_inside = self.is_inside(array, position);
@@ -179,6 +194,7 @@ impl Builder {
         let (address, element) = (array.address, &probes[1]);
         let (kinds, may_miss) = (self.kinds_of(address, &probes[0]), element.seen().contains(Seen::MISSING));
         let is_last = probes.len() == 2;
+        let kinds = if is_last && self.is(key, TypeMask::INT) { self.split_kinds(address, &probes[0])? } else { kinds };
         let slot = |at| Target::Variable(Location::Slot { memory: Memory::Element, at, guardian: Default::default() });
         if may_miss && if_missing == IfMissing::GiveUp {
             return Err(Stop::Declined);

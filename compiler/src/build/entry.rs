@@ -36,7 +36,10 @@ pub fn build(job: &Job, generation: u8, forces_exits: bool) -> Result<Graph, &'s
             break;
         }
         let found = builder.new_escapes();
-        let Some(mut sites) = builder.escapes.sites.filter(|_| !found.is_empty()) else { return Ok(builder.graph) };
+        let Some(mut sites) = builder.escapes.sites.filter(|_| !found.is_empty()) else {
+            builder.graph.exits.shrink_to_fit();
+            return Ok(builder.graph);
+        };
         sites.extend(found);
         escapes = Escapes::at(Some(sites).filter(|_| round < ESCAPE_ROUNDS));
     }
@@ -67,6 +70,8 @@ fn build_once(job: &Job, generation: u8, forces_exits: bool, escapes: Escapes) -
         skips_cold_ops: generation < WHOLE_GENERATION && sites.iter().any(Site::has_run),
         forces_exits,
         visits: 0,
+        tight_loops: 0,
+        guards_outlived: Default::default(),
         cases: Default::default(),
         escapes,
         addresses: Default::default(),

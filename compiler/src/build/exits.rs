@@ -17,6 +17,9 @@ use std::mem::offset_of;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
+/// How many guards a value may outlive before it is stored.
+const SHORT_LIFE: u32 = 2;
+
 impl Builder {
     /// How a snapshot describes a value whose memory is at `to`. `stores` gets the parts that only running code knows.
     pub fn save_value(
@@ -91,10 +94,10 @@ impl Builder {
         caller.expect("there is a frame")
     }
 
-    fn snapshot(&self, frame: Arc<SavedFrame>, reason: ExitReason, resume: Label) -> Box<Snapshot> {
+    fn snapshot(&self, frame: Arc<SavedFrame>, reason: ExitReason, resume: Label) -> Snapshot {
         let changes = self.frame().changes;
         let (region, generation) = (self.region, self.generation);
-        Box::new(Snapshot {
+        Snapshot {
             frame,
             containers: Box::default(),
             reason,
@@ -103,7 +106,7 @@ impl Builder {
             generation,
             changes,
             exits: AtomicU32::new(0),
-        })
+        }
     }
 
     fn add_exit(&mut self, reason: ExitReason, resume: Label) -> usize {
@@ -113,7 +116,7 @@ impl Builder {
             registers.filter_map(|reg| this.save_register(depth, Reg(reg), &mut rescue, &mut stores)).collect()
         });
         let is_repeat = self.graph.exits.last().is_some_and(|last| {
-            let Snapshot { reason: why, resume: at, .. } = *last.snapshot;
+            let Snapshot { reason: why, resume: at, .. } = last.snapshot;
             Arc::ptr_eq(&last.snapshot.frame, &frame)
                 && (why, at) == (reason, resume)
                 && last.stores == stores
@@ -144,11 +147,36 @@ impl Builder {
             Some(true) => {}
             Some(false) => return Err(self.exit(reason)),
             None => {
+                self.spill_long_lived();
                 self.exit_unless(condition, reason, self.frame().label);
                 self.assume(condition, true);
             }
         }
         Ok(())
+    }
+
+    /// Outside tight loops, a value that outlives a few guards is stored once rather than by each of their exits. That
+    /// makes the code much smaller, and quicker to compile.
+    fn spill_long_lived(&mut self) {
+        if self.tight_loops > 0 {
+            return;
+        }
+        for index in SCRATCH_REGISTERS..self.state.regs.len() {
+            if let Some(value) = self.state.regs[index].filter(|&value| !value.is_stored && self.is_computed(value)) {
+                let outlived = self.guards_outlived.entry((index, value.bits)).or_default();
+                *outlived += 1;
+                if *outlived > SHORT_LIFE {
+                    self.spill(index);
+                }
+            }
+        }
+    }
+
+    /// Whether only running code knows its payload.
+    fn is_computed(&self, value: Val) -> bool {
+        !self.is(value, TAG_ONLY)
+            && self.known(value.bits).is_none()
+            && !matches!(self.graph.node(value.bits), Node::Float(_) | Node::Unmade(_))
     }
 
     /// A guard inside [`Self::choose`], from which nothing is learnt.
@@ -224,10 +252,7 @@ impl Builder {
         self.named_locals().for_each(|index| self.unload(index));
         // What lives across a call goes to the stack anyway. In its own register, later exits need not store it.
         for index in SCRATCH_REGISTERS..self.state.regs.len() {
-            let value = self.state.regs[index].map(|value| self.simplest(value));
-            if value.is_some_and(|value| {
-                !matches!(self.graph.node(value.bits), Node::Int(_) | Node::Float(_) | Node::Unmade(_))
-            }) {
+            if self.state.regs[index].is_some_and(|value| self.is_computed(value)) {
                 self.spill(index);
             }
         }
@@ -239,7 +264,7 @@ impl Builder {
                 (Reg::ARGUMENTS.0..Reg::local(params).0).chain(call.into_iter().flat_map(|call| [call, call + 1]));
             shown.filter_map(|reg| this.show_register(base, Reg(reg))).collect()
         });
-        let snapshot = self.snapshot(frame, ExitReason::Handover, 0);
+        let snapshot = Box::new(self.snapshot(frame, ExitReason::Handover, 0));
         let link = std::ptr::from_ref(&*snapshot) as i64 + 1;
         self.write_int(Width::Word, self.record.at(offset_of!(Activation, snapshot)), link);
         self.graph.calls.push(snapshot);

@@ -1,9 +1,9 @@
 //! `foreach` by value, over arrays and generators.
 
-use super::arrays::{Field, sole_kind};
+use super::arrays::{Field, element_tag, sole_kind};
 use super::facts::{ANY, Range};
 use super::value::{Owner, Val};
-use super::{Builder, Res, Stop};
+use super::{Builder, Odds, Res, Stop};
 use crate::ir::{V, Width};
 use cranelift_codegen::ir::condcodes::IntCC;
 use hathi_shared::abi::GeneratorHead;
@@ -40,10 +40,17 @@ impl Builder {
 
     fn next_element(&mut self, iterator: Reg, subject: Val, progress: Val, wants_key: bool, done: Label) -> Res<()> {
         let (array, probe, start) = (self.word(subject), self.site().result(), self.word(progress));
-        let kind = sole_kind(self.kinds_of(array, self.probe_of(Operand::Var(iterator))));
+        let kind = sole_kind(self.split_kinds(array, self.probe_of(Operand::Var(iterator)))?);
         let mut position = self.bounded(start, Range::U32);
-        if probe.seen().contains(Seen::MISSING) {
-            position = self.call(self.helpers.next_position, [array, position]);
+        if probe.seen().contains(Seen::MISSING) && kind.is_none_or(|kind| element_tag(kind).is_none()) {
+            let holes = self.field(array, Field::Holes);
+            let is_dense = self.equals(holes, 0);
+            position = self.choose(
+                is_dense,
+                Odds::Even,
+                |_| start,
+                |this| this.call(this.helpers.next_position, [array, start]),
+            );
         }
         let used = self.field(array, Field::Used);
         let is_done = self.compare(IntCC::UnsignedGreaterThanOrEqual, position, used);

@@ -120,6 +120,10 @@ pub struct Builder {
     pub skips_cold_ops: bool,
     pub forces_exits: bool,
     pub visits: usize,
+    /// How many peeled loops the running op is in.
+    pub tight_loops: usize,
+    /// By register and payload.
+    pub guards_outlived: HashMap<(usize, V), u32>,
     pub cases: ops::Cases,
     pub escapes: escape::Escapes,
     pub addresses: HashMap<i64, Known>,

@@ -19,6 +19,9 @@ use std::mem::offset_of;
 /// The most slots of an object that is made inline.
 const INLINE_SLOTS: usize = (FINE_SIZE_LIMIT - size_of::<ObjectHeader>()) / size_of::<RawValue>();
 
+/// A site that has seen more classes than this will see others yet.
+const FEW_CLASSES: usize = 3;
+
 pub fn slot_address(object: V, index: usize) -> Address {
     object.at(size_of::<ObjectHeader>() + index * size_of::<RawValue>())
 }
@@ -45,7 +48,7 @@ impl Builder {
             Some(known) => (vec![known], false),
             None => (
                 probe.classes().collect(),
-                probe.seen().contains(Seen::MANY_TARGETS) || probe.classes().next().is_none(),
+                probe.seen().contains(Seen::MANY_TARGETS) || !(1..=FEW_CLASSES).contains(&probe.classes().count()),
             ),
         }
     }

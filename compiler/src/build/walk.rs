@@ -93,7 +93,13 @@ impl Builder {
         self.park(head);
         let ops = &self.code().ops[head as usize + 1..end as usize];
         let is_innermost = !ops.iter().any(|op| matches!(op, Op::Loop { .. }));
-        let peels = is_innermost && ops.len() <= PEEL_LIMIT && self.has_run(head + 1);
+        let has_run = |(label, _): &(Label, &Op)| self.has_run(*label);
+        let calls = (head + 1..)
+            .zip(ops)
+            .filter(has_run)
+            .filter(|(label, op)| matches!(op, Op::Call { .. }) && !self.calls_cheaply(*label));
+        let peels = is_innermost && ops.len() <= PEEL_LIMIT && self.has_run(head + 1) && calls.count() == 0;
+        self.tight_loops += usize::from(peels);
         let is_entered_inside = self.frame().waiting.range(head + 1..end).next().is_some();
         if peels && self.arrive(head).is_ok() || is_entered_inside {
             self.walk(head + 1..end);
@@ -102,6 +108,7 @@ impl Builder {
         if self.arrive(head).is_ok() {
             self.settle_loop(head, end, peels);
         }
+        self.tight_loops -= usize::from(peels);
     }
 
     /// The shapes to try first: those of the way in, widened by what is known of the loop.
@@ -169,6 +176,7 @@ impl Builder {
                 return;
             }
             self.graph.cut_back(mark);
+            self.guards_outlived.clear();
             let is_older = |edge: &Edge| (edge.block.0 as usize) < mark.blocks;
             let frame = self.frame_mut();
             frame.returns.retain(is_older);

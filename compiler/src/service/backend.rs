@@ -1,7 +1,7 @@
 //! Machine code from a graph, by Cranelift. Each region gets a module of its own, since only whole modules are freed.
 #![allow(unsafe_code)]
 
-use crate::ir::Graph;
+use crate::ir::{Graph, Snapshots};
 use crate::lower::lower;
 use cranelift_codegen::Context;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -9,7 +9,6 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
-use hathi_shared::snapshot::Snapshot;
 
 /// Why a job failed.
 pub type Failure = std::borrow::Cow<'static, str>;
@@ -23,8 +22,7 @@ pub struct Code {
     pub address: usize,
     pub bytes: usize,
     module: Option<JITModule>,
-    #[allow(clippy::vec_box, reason = "the code holds their addresses")]
-    _snapshots: Vec<Box<Snapshot>>,
+    _snapshots: Snapshots,
 }
 
 // SAFETY: a shared `Code` gives no access to its module.
@@ -66,7 +64,7 @@ impl Backend {
         lower(&graph, &*self.isa, &mut self.context.func, &mut self.builder_context);
         let dumps = tracing::enabled!(target: "hathi::jit::code", tracing::Level::TRACE);
         self.context.set_disasm(dumps);
-        let snapshots = graph.exits.into_iter().map(|exit| exit.snapshot).chain(graph.calls).collect();
+        let snapshots = graph.into_snapshots();
         let mut code = Code { address: 0, bytes: 0, module: None, _snapshots: snapshots };
         let module =
             code.module.insert(JITModule::new(JITBuilder::with_isa(self.isa.clone(), default_libcall_names())));

@@ -147,30 +147,18 @@ pub(crate) fn complete(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, valu
     polled(vm, instr, Next::after(instr, frame))
 }
 
-/// A call whose arguments are in order: in the caller's temporaries, or else in an area of their own.
-struct Arranged {
-    function: &'static Function,
-    own_area: SmallVec<[Value; 8]>,
-    count: u32,
-}
+/// Where a call's arguments are put in order, unless the caller's temporaries will do.
+type OwnArea = SmallVec<[Value; 8]>;
 
-impl Arranged {
-    fn area(&mut self, instr: &Instr, frame: FrameRef) -> *mut Value {
-        match *instr.op {
-            Op::Call { call, .. } if self.own_area.is_empty() => frame.reg(call),
-            _ => self.own_area.as_mut_ptr(),
-        }
-    }
-}
+/// A callee, with its call area and the number of arguments there.
+type Arranged = (&'static Function, *mut Value, u32);
 
 pub(crate) fn call(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     frame.stand_at(instr);
-    match arrange(vm, instr, frame) {
-        Ok(Some(mut call)) => {
-            let area = call.area(instr, frame);
-            // SAFETY: the arguments are in order, and the frame holds the head.
-            unsafe { start(vm, instr, frame, call.function, area, call.count) }
-        }
+    let mut own_area = OwnArea::new();
+    match arrange(vm, instr, frame, &mut own_area) {
+        // SAFETY: the arguments are in order, and the frame holds the head.
+        Ok(Some((function, area, count))) => unsafe { start(vm, instr, frame, function, area, count) },
         Ok(None) => complete(vm, instr, frame, Value::NULL),
         Err(_) => unwind(vm, frame),
     }
@@ -178,12 +166,10 @@ pub(crate) fn call(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next 
 
 /// Does a whole call, recursing in Rust.
 pub(super) fn call_nested(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<()> {
-    let value = match arrange(vm, instr, frame)? {
-        Some(mut call) => {
-            let area = call.area(instr, frame);
-            // SAFETY: as in `call`.
-            unsafe { enter(vm, call.function, area, call.count)? }
-        }
+    let mut own_area = OwnArea::new();
+    let value = match arrange(vm, instr, frame, &mut own_area)? {
+        // SAFETY: as in `call`.
+        Some((function, area, count)) => unsafe { enter(vm, function, area, count)? },
         None => Value::NULL,
     };
     finish(instr, frame, value);
@@ -191,7 +177,7 @@ pub(super) fn call_nested(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -
 }
 
 /// `None` for a class without a constructor.
-fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<Option<Arranged>> {
+fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, own_area: &mut OwnArea) -> Res<Option<Arranged>> {
     let Op::Call { call, arguments, dst, result } = instr.op else { unreachable!("only a call has arguments") };
     let slot = |index: usize| frame.reg(call.plus(CALL_HEAD + index));
     let function = Callable::function_of(frame.reg(*call));
@@ -212,7 +198,25 @@ fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<Option<Ar
         for (index, argument) in arguments.iter().enumerate() {
             adapt(vm, function, index, argument.kind, slot(index))?;
         }
-        return Ok(Some(Arranged { function, own_area: SmallVec::new(), count: arguments.len() as u32 }));
+        return Ok(Some((function, frame.reg(*call), arguments.len() as u32)));
+    }
+    let is_positional = |(index, argument): (usize, &Argument)| match argument.kind {
+        ArgumentKind::Spread => slot(index).as_array().is_some_and(Array::is_packed),
+        _ => argument.name.is_none(),
+    };
+    if let Some(function) =
+        function.filter(|function| !function.takes_refs && arguments.iter().enumerate().all(is_positional))
+    {
+        own_area.push(frame.reg(*call).clone());
+        own_area.push(frame.reg(call.plus(1)).clone());
+        for (index, argument) in arguments.iter().enumerate() {
+            let value = slot(index).take();
+            match value.as_array().filter(|_| argument.kind == ArgumentKind::Spread) {
+                Some(list) => own_area.extend(list.values().map(|value| value.owned())),
+                None => own_area.push(value.into_plain()),
+            }
+        }
+        return Ok(Some((function, own_area.as_mut_ptr(), (own_area.len() - CALL_HEAD) as u32)));
     }
     let mut bound = Bound::new(&Callable { callee: frame.reg(*call).clone(), this: frame.reg(call.plus(1)).clone() });
     for (index, argument) in arguments.iter().enumerate() {
@@ -227,8 +231,9 @@ fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<Option<Ar
         }
         bound.add(vm, argument.name.map(Str::from).as_ref(), value)?;
     }
-    let (function, own_area, count) = bound.finish();
-    Ok(function.map(|function| Arranged { function, own_area, count }))
+    let (function, area, count) = bound.finish();
+    *own_area = area;
+    Ok(function.map(|function| (function, own_area.as_mut_ptr(), count)))
 }
 
 #[cold]

@@ -19,7 +19,7 @@ pub(crate) fn printed_length(part: &Value) -> usize {
 #[inline(always)]
 pub(crate) fn push_part(text: &mut Str, part: &Value) {
     match part.as_str() {
-        Some(part) => text.push(part),
+        Some(part) => text.push_str(part),
         None => text.push_int(part.raw().bits as i64),
     }
 }
@@ -55,7 +55,7 @@ impl Vm {
         };
         let (mut text, rest) = match first.filter(is_reusable).and_then(|first| first.take().into_str()) {
             Some(first) => (first, &parts[1..]),
-            None => (Str::with_capacity(length), parts),
+            None => (Str::with_capacity(length + if parts.len() > 2 { SHORT_STRING - 1 } else { 0 }), parts),
         };
         rest.iter().for_each(|part| push_part(&mut text, part));
         Some(text)

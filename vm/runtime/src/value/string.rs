@@ -242,6 +242,20 @@ impl Str {
         true
     }
 
+    /// As [`Self::push`]. A short string is copied as one block, if there is room for that.
+    #[inline(always)]
+    pub fn push_str(&mut self, other: &Self) {
+        let (header, len) = (self.header(), self.len());
+        if other.len() > SHORT_STRING || header.refcount != 1 || header.capacity as usize - len < SHORT_STRING {
+            return self.push(other);
+        }
+        // SAFETY: we are the only owner and have the room, and that much of any string may be read.
+        unsafe {
+            self.data().add(len).cast::<u128>().write_unaligned(other.data().cast::<u128>().read_unaligned());
+            (self.0.as_mut().len, self.0.as_mut().hash) = ((len + other.len()) as u32, 0);
+        }
+    }
+
     /// Appends, copying first if the string is shared.
     #[inline(always)]
     pub fn push(&mut self, bytes: &[u8]) {

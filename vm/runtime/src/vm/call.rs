@@ -6,7 +6,6 @@ use crate::{Array, Key, Object, Ref, Str, Tag, Value};
 use hathi_shared::abi::{CALL_HEAD, EXTRA_NAMED};
 use hathi_shared::{BuiltinFlags, Class, Function, RawValue};
 use smallvec::SmallVec;
-use std::mem::ManuallyDrop;
 
 #[inline(always)]
 pub(crate) fn into_raw_result(result: Res) -> RawValue {
@@ -148,15 +147,15 @@ impl Vm {
     }
 
     /// Like [`Self::call`], but gives a reference if the callee returns one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call_for_ref<const N: usize>(&mut self, callee: &Value, this: &Value, arguments: [Value; N]) -> Res {
         #[repr(C)]
-        struct Area<const N: usize>([RawValue; CALL_HEAD], ManuallyDrop<[Value; N]>);
+        struct Area<const N: usize>([RawValue; CALL_HEAD], [RawValue; N]);
 
         match Callable::function_of(callee) {
             Some(function) if !function.takes_refs && arguments.iter().all(|value| value.tag() != Tag::Ref) => {
                 self.before_call()?;
-                let mut area = Area([callee.raw(), this.raw()], ManuallyDrop::new(arguments));
+                let mut area = Area([callee.raw(), this.raw()], arguments.map(Value::into_raw));
                 // SAFETY: the area has that layout, and the caller keeps its head alive.
                 unsafe { self.enter(function, std::ptr::from_mut(&mut area).cast(), N as u32) }
             }
@@ -174,7 +173,7 @@ impl Vm {
     }
 
     /// To pass by reference, pass a reference.
-    #[inline]
+    #[inline(always)]
     pub fn call<const N: usize>(&mut self, callable: &Callable, arguments: [Value; N]) -> Res {
         self.call_for_ref(&callable.callee, &callable.this, arguments).map(Value::into_plain)
     }

@@ -130,9 +130,13 @@ fn min(vm: &mut Vm, first: &Value, rest: Arguments) -> Res {
 #[php("max(mixed $value, mixed ...$values): mixed", pure)]
 fn max(vm: &mut Vm, first: &Value, rest: Arguments) -> Res {
     let [second] = rest else { return extreme(vm, first, rest, 1) };
-    let keeps_first = match number_op(BinaryOp::LessOrEqual, second, first) {
-        Some(is_at_least) => is_at_least.is_truthy(),
-        None => vm.compare(first, second)? >= 0,
-    };
+    // PHP compares as floats, where NAN is never the greater, only if no integer loses digits by it.
+    let is_exact =
+        |value: &Value| value.as_int().is_none_or(|int| hathi_runtime::number::float_to_int(int as f64) == int);
+    let keeps_first =
+        match number_op(BinaryOp::LessOrEqual, second, first).filter(|_| is_exact(first) && is_exact(second)) {
+            Some(is_at_least) => is_at_least.is_truthy(),
+            None => vm.compare(first, second)? >= 0,
+        };
     Ok(if keeps_first { first } else { second }.clone())
 }
