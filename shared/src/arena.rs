@@ -17,6 +17,7 @@ const CHUNK_WORDS: usize = 4096;
 pub struct CacheSlot(pub u32);
 
 impl CacheSlot {
+    #[inline(always)]
     pub fn plus(self, count: usize) -> Self {
         Self(self.0 + count as u32)
     }

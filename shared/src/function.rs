@@ -3,7 +3,7 @@
 
 use crate::abi::Entry;
 use crate::feedback::Site;
-use crate::{CacheSlot, Class, CodeFlags, CodeKind, Modifiers, Op, OpArray, RawValue, Symbol, Tag, TypeMask};
+use crate::{CacheSlot, Class, CodeFlags, CodeKind, Modifiers, Op, OpArray, RawValue, Reg, Symbol, Tag, TypeMask};
 use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -22,12 +22,24 @@ pub struct Function {
     pub first_entry: usize,
     /// For each parameter, the tags that need no closer look.
     pub masks: Box<[TypeMask]>,
+    /// What every call needs of the op array, kept here to spare a cache miss.
+    pub shape: FrameShape,
     pub takes_refs: bool,
     /// A call of it needs no arranging: nothing goes in or out by reference, and its result may be dropped.
     pub is_plain: bool,
     pub builtin: Option<BuiltinBody>,
     /// Made on the first call.
     pub body: OnceLock<Body>,
+}
+
+#[derive(Clone, Copy)]
+pub struct FrameShape {
+    /// The parameters that are not variadic.
+    pub fixed_params: u32,
+    pub first_temp: Reg,
+    pub registers: u32,
+    /// `Receive` has nothing to do for arguments that are all there and have their types.
+    pub receives_simply: bool,
 }
 
 pub struct BuiltinBody {
@@ -113,6 +125,12 @@ impl Function {
             entry: AtomicUsize::new(entry as usize),
             first_entry: entry as usize,
             masks: code.params.iter().map(mask).collect(),
+            shape: FrameShape {
+                fixed_params: code.fixed_params().len() as u32,
+                first_temp: code.first_temp(),
+                registers: code.registers,
+                receives_simply: !code.flags.contains(CodeFlags::DEPRECATED) && !code.is_variadic(),
+            },
             takes_refs,
             is_plain: !takes_refs && !code.flags.intersects(CodeFlags::RETURNS_REF | CodeFlags::NO_DISCARD),
             builtin,

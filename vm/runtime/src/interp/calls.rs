@@ -10,14 +10,30 @@ use hathi_shared::abi::{CALL_HEAD, EXTRA_NAMED, Frame, FrameFlags};
 use hathi_shared::*;
 use smallvec::SmallVec;
 
+/// Flags in the last word of a `Call`, whose first two are the offset of its callee and the number of its arguments.
+const GIVES_OBJECT: usize = 1;
+const GIVES_REFERENCE: usize = 2;
+/// An argument may be a reference although its parameter takes none.
+pub(super) const HAS_RESULTS: usize = 4;
+
+pub(super) fn call_words(call: Reg, arguments: &[Argument], result: CallResult) -> [usize; 3] {
+    let gives = match result {
+        CallResult::Value => 0,
+        CallResult::Reference => GIVES_REFERENCE,
+        CallResult::Object => GIVES_OBJECT,
+    };
+    let has_results = arguments.iter().any(|argument| argument.kind == ArgumentKind::Result);
+    [call.offset(), arguments.len(), gives | if has_results { HAS_RESULTS } else { 0 }]
+}
+
 /// Moves a call area into a frame whose other registers are dead.
 ///
 /// # Safety
 /// `area` is a call area with `count` arguments for the frame's function, which the frame takes over.
 #[inline(always)]
 pub(crate) unsafe fn load_arguments(frame: FrameRef, area: *mut Value, count: u32) {
-    let code = frame.function().code;
-    let (passed, fixed) = ((count & !EXTRA_NAMED) as usize, code.fixed_params().len());
+    let shape = frame.function().shape;
+    let (passed, fixed) = ((count & !EXTRA_NAMED) as usize, shape.fixed_params as usize);
     // SAFETY: as the caller promises. The frame borrows the head.
     unsafe {
         frame.put(Reg::CALLEE, Value::from_raw((*area).raw()));
@@ -29,7 +45,7 @@ pub(crate) unsafe fn load_arguments(frame: FrameRef, area: *mut Value, count: u3
         for index in 0..moved {
             frame.put(Reg::local(index), arguments.get_unchecked_mut(index).take());
         }
-        for reg in Reg::local(moved).0..code.registers {
+        for reg in Reg::local(moved).0..shape.registers {
             // Volatile, or this becomes a call of `memset`, which is slower for so few.
             (&raw mut (*std::ptr::from_mut(frame.reg(Reg(reg))).cast::<RawValue>()).tag).write_volatile(Tag::Undef);
         }
@@ -59,7 +75,7 @@ pub(crate) unsafe fn push_frame(
     flags: FrameFlags,
 ) -> Next {
     let first = vm.body_of(function).instrs.as_ptr();
-    let frame = vm.stack.push(Reg(function.code.registers).offset());
+    let frame = vm.stack.push(Reg(function.shape.registers).offset());
     // SAFETY: the stack has made room for the frame, and a function that is called has ops.
     unsafe {
         frame.write(Frame { prev: vm.frame, pc: first.cast(), function, flags, detail: 0 });
@@ -128,12 +144,12 @@ unsafe fn enter(vm: &mut Vm, function: &'static Function, area: *mut Value, coun
 /// Releases the head of the call at `instr`, and stores its result.
 #[inline(always)]
 pub(crate) fn finish(instr: &'static Instr, frame: FrameRef, value: Value) {
-    let &Op::Call { call, result, .. } = instr.op else { unreachable!("only a call has a callee") };
-    let (this, callee) = (frame.reg(call.plus(1)).take(), frame.reg(call).take());
-    let value = match result {
-        CallResult::Value => value.into_plain(),
-        CallResult::Reference => value,
-        CallResult::Object => this,
+    let (head, flags) = (instr.words[0], instr.words[2]);
+    let (this, callee) = (frame.at(head + size_of::<RawValue>()).take(), frame.at(head).take());
+    let value = match flags {
+        _ if flags & GIVES_OBJECT != 0 => this,
+        _ if flags & GIVES_REFERENCE != 0 => value,
+        _ => value.into_plain(),
     };
     if instr.dst != 0 {
         std::mem::forget(frame.at(instr.dst as usize).replace(value));

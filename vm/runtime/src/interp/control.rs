@@ -43,7 +43,7 @@ fn receive(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
         return calls::start_again(vm, instr, frame);
     }
     profile::note_entry(frame);
-    if receive::needs_no_checks(frame) {
+    if receive::needs_no_checks(vm, frame) {
         receive::copy_captures(frame);
     } else if vm.receive(frame).is_err() {
         return unwind(vm, frame);
@@ -77,7 +77,7 @@ pub(super) fn leave(vm: &mut Vm, frame: FrameRef, result: Value) -> Option<(Fram
         generator::running(frame).finish(result);
         return None;
     }
-    for reg in Reg::ARGUMENTS.0..frame.function().code.first_temp().0 {
+    for reg in Reg::ARGUMENTS.0..frame.function().shape.first_temp.0 {
         if frame.reg(Reg(reg)).tag().is_counted() {
             drop(frame.reg(Reg(reg)).take());
         }

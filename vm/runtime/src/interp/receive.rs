@@ -18,13 +18,15 @@ pub(crate) fn copy_captures(frame: FrameRef) {
     }
 }
 
-/// Whether each argument is there and has its type by its tag alone.
+/// Whether each argument is there and has its type as it is.
 #[inline(always)]
-pub(super) fn needs_no_checks(frame: FrameRef) -> bool {
+pub(super) fn needs_no_checks(vm: &Vm, frame: FrameRef) -> bool {
     let function = frame.function();
-    !function.code.flags.contains(CodeFlags::DEPRECATED)
-        && !function.code.is_variadic()
-        && function.masks.iter().enumerate().all(|(index, mask)| mask.has(frame.reg(Reg::local(index)).plain().tag()))
+    let fits = |(index, mask): (usize, &TypeMask)| {
+        let (value, ty) = (frame.reg(Reg::local(index)).plain(), || function.code.params[index].ty.as_ref());
+        mask.has(value.tag()) || ty().is_some_and(|ty| vm.has_type(value, ty, TypeScope::of(function, frame.this())))
+    };
+    function.shape.receives_simply && function.masks.iter().enumerate().all(fits)
 }
 
 /// The file and line of the call, if code written in PHP made it.

@@ -22,6 +22,7 @@ mod quantity;
 mod report;
 mod safepoint;
 mod source;
+mod type_map;
 mod variables;
 
 pub use crate::classes::exception::format_trace;
@@ -53,8 +54,9 @@ use crate::heap::heap;
 use crate::{Image, Object, Value};
 use hathi_shared::CacheSlot;
 use hathi_shared::abi::{CacheEntry, Frame, VmState};
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use type_map::TypeMap;
 
 /// The VM is unwinding; it knows why. Pass it on with `?`.
 #[derive(Debug)]
@@ -77,8 +79,6 @@ pub enum Pending {
     /// A suspended generator or fiber is being destroyed: only `finally` blocks run.
     Close,
 }
-
-type TypeMap = foldhash::HashMap<TypeId, Box<dyn Any>>;
 
 pub struct Vm {
     pub(crate) state: *mut VmState,
@@ -109,13 +109,14 @@ pub struct Vm {
 
 impl Vm {
     /// State of type `T` that lasts for this request.
+    #[inline(always)]
     pub fn local<T: Any + Default>(&mut self) -> &mut T {
-        of_type(&mut self.locals)
+        self.locals.get()
     }
 
     /// State of type `T` that outlives the request, so it must hold no PHP value.
     pub fn persistent<T: Any + Default>(&mut self) -> &mut T {
-        of_type(&mut self.machine.persistent)
+        self.machine.persistent.get()
     }
 
     #[inline(always)]
@@ -233,11 +234,4 @@ impl Bail for hathi_shared::RawValue {
 impl Unwind {
     /// For when [`Vm::pending`] is already set.
     pub(crate) const AGAIN: Self = Self(());
-}
-
-#[inline]
-fn of_type<T: Any + Default>(map: &mut TypeMap) -> &mut T {
-    let entry = map.entry(TypeId::of::<T>()).or_insert_with(|| Box::<T>::default());
-    // SAFETY: the map is keyed by type.
-    unsafe { &mut *std::ptr::from_mut::<dyn Any>(&mut **entry).cast() }
 }

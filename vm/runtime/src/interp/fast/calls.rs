@@ -96,12 +96,15 @@ pub fn new(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     }
 }
 
-/// The words are the offset of the callee, the number of arguments, and whether one may be a reference by chance.
 pub fn call(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    let [callee, count, has_results] = instr.words;
+    let [callee, count, flags] = instr.words;
     let is_reference = |index| frame.at(callee + (CALL_HEAD + index) * size_of::<RawValue>()).tag() == Tag::Ref;
+    let is_arranged = |function: &Function| {
+        !function.code.flags.contains(CodeFlags::NO_DISCARD)
+            && (0..count).all(|index| is_reference(index) == function.takes_by_ref(index))
+    };
     match Callable::function_of(frame.at(callee)) {
-        Some(function) if function.is_plain && (has_results == 0 || !(0..count).any(is_reference)) => {
+        Some(function) if function.is_plain && flags & calls::HAS_RESULTS == 0 || is_arranged(function) => {
             frame.stand_at(instr);
             // SAFETY: the arguments are in order, and the frame holds the head.
             unsafe { calls::start(vm, instr, frame, function, frame.at(callee), count as u32) }

@@ -158,6 +158,11 @@ impl Decoder<'_> {
             Op::Modify { ref place, value, .. } => by_path!(self, place, self.word(value), modify),
             Op::Count { up: true, yields_old, ref place, .. } => by_path!(self, place, yields_old.into(), count, 1),
             Op::Count { up: false, yields_old, ref place, .. } => by_path!(self, place, yields_old.into(), count, -1),
+            Op::Send { call, index, argument: Argument { kind: ArgumentKind::Variable, name: None }, ref place }
+                if let Some(local) = place.as_var().filter(|&reg| reg != Reg::THIS) =>
+            {
+                (places::send_local, [local.offset(), index as usize, call.offset()])
+            }
             Op::Send { call, ref place, .. } => by_path!(self, place, call.offset(), send),
             Op::NewArray { shape: None, .. } => alone(values::new_list),
             Op::IterStart { subject, by_ref: false, .. } => with(values::start_iteration, subject),
@@ -176,13 +181,12 @@ impl Decoder<'_> {
             Op::InitStaticMethod { name: MethodName::Fixed(_), .. } => alone(calls::init_static_method),
             Op::InitDynamic { callee, .. } => with(calls::init_closure, callee),
             Op::New { class: ClassRef::Named(_) | ClassRef::SelfClass, .. } => alone(calls::new),
-            Op::Call { call, ref arguments, .. }
-                if arguments
-                    .iter()
-                    .all(|argument| argument.name.is_none() && argument.kind != ArgumentKind::Spread) =>
-            {
-                let has_results = arguments.iter().any(|argument| argument.kind == ArgumentKind::Result);
-                (calls::call, [call.offset(), arguments.len(), has_results.into()])
+            Op::Call { call, ref arguments, result, .. } => {
+                let is_positional =
+                    |argument: &Argument| argument.name.is_none() && argument.kind != ArgumentKind::Spread;
+                let handler: Handler =
+                    if arguments.iter().all(is_positional) { calls::call } else { super::calls::call };
+                (handler, super::calls::call_words(call, arguments, result))
             }
             Op::CheckReturn { value, .. } if by_value => with(calls::check_return, value),
             Op::Return { value } if by_value => with(calls::give_back, value),

@@ -42,6 +42,18 @@ pub fn send<P: Path>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Nex
     }
 }
 
+/// The words are the offset of the local, the argument's position, and the offset of the callee.
+pub fn send_local(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let local = frame.at(instr.words[0]);
+    let value = match Callable::function_of(frame.at(instr.words[2])) {
+        Some(function) if function.takes_by_ref(instr.words[1]) => local.make_ref().into(),
+        Some(_) if !local.is_undef() => local.plain().clone(),
+        _ => return generic(vm, instr, frame),
+    };
+    put(instr, frame, value);
+    Next::after(instr, frame)
+}
+
 /// The variable behind any reference, if it may take the value as it is.
 #[inline(always)]
 fn admitting<'a>(vm: &Vm, slot: &'a mut Value, property: Option<&Property>, value: &Value) -> Option<&'a mut Value> {
