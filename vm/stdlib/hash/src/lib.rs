@@ -42,7 +42,7 @@ fn equal_in_constant_time(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len() && a.iter().zip(b).fold(0, |difference, (a, b)| std::hint::black_box(difference | a ^ b)) == 0
 }
 
-#[php("hash_equals($known_string, $user_string): bool", pure)]
+#[php(r"hash_equals(#[\SensitiveParameter] $known_string, #[\SensitiveParameter] $user_string): bool", pure)]
 fn hash_equals(vm: &mut Vm, known: &Value, given: &Value) -> Res<bool> {
     match (known.as_str(), given.as_str()) {
         (Some(known), Some(given)) => Ok(equal_in_constant_time(known, given)),

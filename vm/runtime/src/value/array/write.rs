@@ -341,7 +341,25 @@ impl<T: Into<Value>> FromIterator<T> for Array {
         };
         let mut list = Self::allocate(kind_for(&first), capacity);
         list.append_in_place(first);
-        values.for_each(|value| _ = list.push(value));
+        let (kind, data, mut used) = (list.kind(), list.header().data, 1);
+        let misfit = values.try_for_each(|value| {
+            if used == capacity || kind != ArrayKind::Values && kind != kind_for(&value) {
+                return Err(value);
+            }
+            // SAFETY: nobody else has the list, which has room and can hold the value.
+            unsafe {
+                match kind {
+                    ArrayKind::Values => data.cast::<Value>().add(used).write(value),
+                    _ => data.cast::<u64>().add(used).write(value.into_raw().bits),
+                }
+            }
+            used += 1;
+            Ok(())
+        });
+        list.header_mut().used = used as u32;
+        if let Err(value) = misfit {
+            [value].into_iter().chain(values).for_each(|value| _ = list.push(value));
+        }
         list
     }
 }

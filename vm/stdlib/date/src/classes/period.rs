@@ -125,16 +125,17 @@ impl State for Period {
         Ok(Array::from_pairs(Self::NAMES.iter().copied().zip(fields)))
     }
 
-    fn restore(_: &mut Vm, data: &Array) -> Res<Option<Self>> {
-        let field = |index: usize| data.get(Self::NAMES[index]);
+    fn restore(vm: &mut Vm, data: &Array) -> Res<Option<Self>> {
+        let (field, plain_class) = (|index: usize| data.get(Self::NAMES[index]), vm.builtin_class("DateTime"));
         let date = |index| {
             field(index)
                 .and_then(|date| if date.is_null() { Some(None) } else { Moment::peek(as_date(&date)?).map(Some) })
         };
         let read = || {
             Some(Self {
-                class: field(0)?.as_object()?.class(),
-                dates: [Some(date(0)??), date(1)?, date(2)?],
+                class: field(0)?.as_object().map_or(plain_class, Object::class),
+                dates: Some([date(0)?, date(1)?, date(2)?])
+                    .filter(|[start, _, end]| start.is_some() || end.is_none())?,
                 interval: Span::peek(field(3)?.as_object()?)?.interval,
                 recurrences: field(4)?.as_int().filter(|count| (0..=i32::MAX.into()).contains(count))?,
                 includes_start: field(5)?.as_bool()?,

@@ -6,8 +6,8 @@ use super::{Parsed, Problem, full_year};
 use crate::calendar::iso_day_of_year;
 use crate::moment::{MonthEdge, Special, WeekdayRule};
 
-/// Each problem takes memory, and a text with more than these is no date.
-const MOST_ERRORS: usize = 1000;
+/// Each error may have cost a scan of the text, and a text with more than these is no date.
+const MOST_ERRORS: usize = 100;
 const DOUBLE_ZONE: &str = "Double timezone specification";
 
 type Outcome = Result<(), &'static str>;

@@ -53,7 +53,8 @@ impl Options {
         PCRE2_UTF
             | PCRE2_DUPNAMES
             | when(is_unicode, PCRE2_UCP)
-            | when(self.has(b'i'), PCRE2_CASELESS)
+            // Looking ahead for both cases of a first letter would scan the whole text again at every match.
+| when(self.has(b'i'), PCRE2_CASELESS | PCRE2_NO_START_OPTIMIZE)
             | when(self.has(b'x'), PCRE2_EXTENDED)
             | when(self.has(b'm'), PCRE2_DOTALL)
             | when(!self.has(b's'), PCRE2_MULTILINE)
