@@ -39,10 +39,12 @@ fn strtotime(vm: &mut Vm, text: &[u8], base: Option<i64>) -> OrFalse<i64> {
 }
 
 #[php(
-    "mktime(int $hour, ?int $minute = null, ?int $second = null, ?int $month = null, ?int $day = null, ?int $year = null): int|false"
+    "mktime(int $hour, ?int $minute = null, ?int $second = null, ?int $month = null, ?int $day = null, \
+    ?int $year = null): int|false"
 )]
 #[php(
-    "gmmktime(int $hour, ?int $minute = null, ?int $second = null, ?int $month = null, ?int $day = null, ?int $year = null): int|false"
+    "gmmktime(int $hour, ?int $minute = null, ?int $second = null, ?int $month = null, ?int $day = null, \
+    ?int $year = null): int|false"
 )]
 fn mktime(vm: &mut Vm, call: &Call) -> i64 {
     let now = Moment::at(None, if call.function.name.key == "gmmktime" { GMT } else { default_zone(vm) });

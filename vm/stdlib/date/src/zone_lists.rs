@@ -57,7 +57,8 @@ pub fn location(region: &Region) -> Array {
 
 #[php("timezone_identifiers_list(int $timezoneGroup = DateTimeZone::ALL, ?string $countryCode = null): array")]
 #[php(
-    "public static DateTimeZone::listIdentifiers(int $timezoneGroup = DateTimeZone::ALL, ?string $countryCode = null): array",
+    "public static DateTimeZone::listIdentifiers(int $timezoneGroup = DateTimeZone::ALL, \
+    ?string $countryCode = null): array",
     tentative
 )]
 fn identifiers(vm: &mut Vm, groups: &Value, country: Option<&[u8]>) -> Res<Array> {

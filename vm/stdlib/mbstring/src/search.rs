@@ -81,7 +81,8 @@ fn position(
     pure
 )]
 #[php(
-    "mb_strrichr(string $haystack, string $needle, bool $before_needle = false, ?string $encoding = null): string|false",
+    "mb_strrichr(string $haystack, string $needle, bool $before_needle = false, \
+    ?string $encoding = null): string|false",
     pure
 )]
 fn part(

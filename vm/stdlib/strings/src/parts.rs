@@ -22,10 +22,14 @@ fn explode(vm: &mut Vm, separator: &[u8], text: &Str, limit: i64) -> Res<Array> 
         _ => (limit as usize).saturating_sub(1),
     };
     let (mut pieces, mut start) = (Array::new(), 0);
-    for at in find_all(text, separator).take(cuts) {
+    let cut = |at: usize| {
         pieces.push(&text[start..at]);
         start = at + separator.len();
-        vm.poll()?;
+        vm.poll()
+    };
+    match separator {
+        &[byte] => memchr::memchr_iter(byte, text).take(cuts).try_for_each(cut)?,
+        _ => find_all(text, separator).take(cuts).try_for_each(cut)?,
     }
     if limit >= 0 {
         pieces.push(text.slice(start..text.len()));

@@ -259,7 +259,10 @@ impl<'a> Formatter<'a> {
 /// Gives the text, or the number of arguments that it would take.
 fn try_format(vm: &mut Vm, format: &[u8], arguments: &[Value]) -> Res<Result<Str, usize>> {
     let mut formatter = Formatter { rest: format, arguments, next_argument: 0, needed: None };
-    let mut out = Str::with_capacity(format.len() + 12 * arguments.len());
+    let mut out = Str::with_capacity(
+        format.len()
+            + arguments.iter().map(|value| value.as_str().map_or(12, |text| text.len().min(1 << 16))).sum::<usize>(),
+    );
     while let Some(at) = crate::search::find_byte(formatter.rest, b'%') {
         out.push(&formatter.rest[..at]);
         formatter.rest = &formatter.rest[at + 1..];

@@ -16,9 +16,39 @@ php_constants! {
     PHP_URL_FRAGMENT: i64 = 7;
 }
 
-#[inline(always)]
-fn is_unreserved(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_')
+/// What each byte is written as, and in the fourth place how long that is.
+type Escapes = [[u8; 4]; 256];
+
+const fn escapes(is_form: bool) -> Escapes {
+    const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
+    let (mut table, mut index) = ([[0; 4]; 256], 0);
+    while index < 256 {
+        table[index] = match index as u8 {
+            byte @ (b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'-' | b'.' | b'_') => [byte, 0, 0, 1],
+            b'~' if !is_form => [b'~', 0, 0, 1],
+            b' ' if is_form => [b'+', 0, 0, 1],
+            _ => [b'%', DIGITS[index >> 4], DIGITS[index & 15], 3],
+        };
+        index += 1;
+    }
+    table
+}
+
+/// Shares the string if nothing in it changes.
+fn escape(text: &Str, escapes: &Escapes) -> Str {
+    let escape_of = |&byte: &u8| escapes[usize::from(byte)];
+    let Some(first) = text.iter().position(|byte| escape_of(byte) != [*byte, 0, 0, 1]) else { return text.clone() };
+    let mut out = Str::with_capacity(text.len() + text.len() / 2 + 16);
+    out.push(&text[..first]);
+    for chunk in text[first..].chunks(64) {
+        let (mut buffer, mut length) = ([0; 3 * 64 + 1], 0);
+        for escaped in chunk.iter().map(escape_of) {
+            buffer[length..length + 4].copy_from_slice(&escaped);
+            length += usize::from(escaped[3]);
+        }
+        out.push(&buffer[..length]);
+    }
+    out
 }
 
 #[inline(always)]
@@ -29,16 +59,12 @@ pub fn push_percent(out: &mut Str, byte: u8) {
 
 #[php("urlencode(string $string): string", pure)]
 pub fn urlencode(text: &Str) -> Str {
-    rewrite(
-        text,
-        |byte| !is_unreserved(byte),
-        |out, byte| if byte == b' ' { out.push_byte(b'+') } else { push_percent(out, byte) },
-    )
+    escape(text, &const { escapes(true) })
 }
 
 #[php("rawurlencode(string $string): string", pure)]
 pub fn rawurlencode(text: &Str) -> Str {
-    rewrite(text, |byte| !is_unreserved(byte) && byte != b'~', push_percent)
+    escape(text, &const { escapes(false) })
 }
 
 fn unescape(out: &mut Str, rest: &[u8]) -> usize {

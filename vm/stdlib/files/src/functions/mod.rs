@@ -4,7 +4,6 @@ pub mod directory;
 pub mod formats;
 pub mod glob;
 pub mod handle;
-mod images;
 pub mod manage;
 pub mod path;
 pub mod status;
