@@ -100,14 +100,14 @@ fn jpeg(data: &[u8]) -> Option<Header<'_>> {
     const START_OF_SCAN: u8 = 0xda;
     const END_OF_IMAGE: u8 = 0xd9;
     let (mut rest, mut frame, mut segments) = (&data[2..], None, Vec::new());
-    loop {
+    let mut next_segment = || {
         let at = rest.windows(2).position(|pair| pair[0] == 0xff && pair[1] != 0xff)?;
-        let marker = rest[at + 1];
-        if let START_OF_SCAN | END_OF_IMAGE = marker {
-            return Some(Header { segments, ..frame? });
-        }
-        let body;
+        let (marker, body);
+        marker = Some(rest[at + 1]).filter(|marker| ![START_OF_SCAN, END_OF_IMAGE].contains(marker))?;
         (body, rest) = rest[at + 2..].split_at_checked(big(rest, at + 2, 2)? as usize)?;
+        Some((marker, body))
+    };
+    while let Some((marker, body)) = next_segment() {
         match marker {
             0xc0..=0xcf if frame.is_none() && !matches!(marker, 0xc4 | 0xc8 | 0xcc) => {
                 frame = Some(Header {
@@ -119,4 +119,5 @@ fn jpeg(data: &[u8]) -> Option<Header<'_>> {
             _ => {}
         }
     }
+    Some(Header { segments, ..frame? })
 }
