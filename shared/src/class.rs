@@ -121,6 +121,8 @@ pub struct Method {
 pub struct Property {
     pub decl: &'static PropertyDecl,
     pub name: Name,
+    /// Its name as array casts show it: `\0*\0name` if protected, `\0Class\0name` if private.
+    pub mangled: Name,
     /// The class that declares it, or uses the trait that does.
     pub class: &'static Class,
     /// The topmost class that declares it. This decides who may use a protected property.

@@ -99,6 +99,8 @@ helpers! {
     fn concat(state: State, parts: *const RawValue, count: usize, owns_first: bool) -> Str;
     /// Probes: appends a string or an integer to a string, which it takes over unless it gives up.
     fn append(state: State, text: Str, bits: u64, tag: Tag) -> Str;
+    /// Probes: prints a string or an integer, and gives whether it did.
+    fn echo(state: State, bits: u64, tag: Tag) -> u64;
     fn strings_equal(a: Str, b: Str) -> u64;
     /// The label that a `Switch` on strings jumps to.
     fn switch_on_string(instr: &'static Instr, subject: Str) -> u64;

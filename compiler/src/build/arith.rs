@@ -68,14 +68,14 @@ impl Builder {
     }
 
     /// A number as a float.
-    pub fn to_float(&mut self, value: Val) -> V {
+    pub fn float_of(&mut self, value: Val) -> V {
         let (is_int, int) = (self.has_type(value.tag, TypeMask::INT), self.word(value));
         let (converted, float) = (self.int_to_float(int), self.as_kind(value.bits, Kind::Float));
         self.select(is_int, converted, float)
     }
 
     fn on_floats(&mut self, op: BinaryOp, a: Val, b: Val) -> Res<Val> {
-        let (a, b, zero) = (self.to_float(a), self.to_float(b), self.float(0.0));
+        let (a, b, zero) = (self.float_of(a), self.float_of(b), self.float(0.0));
         let result = match op {
             BinaryOp::Add => self.compute_floats(Opcode::Fadd, a, b),
             BinaryOp::Sub => self.compute_floats(Opcode::Fsub, a, b),
@@ -210,7 +210,7 @@ impl Builder {
                 return Ok(self.boolean(truth));
             }
             UnaryOp::BitNot if self.is(value, TypeMask::INT) => self.compute_with(Opcode::Bxor, value.bits, -1),
-            UnaryOp::ToFloat if self.is(value, TypeMask::NUMBER) => self.to_float(value),
+            UnaryOp::ToFloat if self.is(value, TypeMask::NUMBER) => self.float_of(value),
             UnaryOp::ToInt if self.is(value, TypeMask::NUMBER) => {
                 let is_int = self.has_type(value.tag, TypeMask::INT);
                 return self.either(is_int, |_| Ok(value), |this| this.truncate(value));

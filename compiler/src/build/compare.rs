@@ -56,7 +56,7 @@ impl Builder {
     }
 
     fn order_floats(&mut self, op: BinaryOp, a: Val, b: Val) -> Val {
-        let (a, b) = (self.to_float(a), self.to_float(b));
+        let (a, b) = (self.float_of(a), self.float_of(b));
         let [less, at_most, equal] =
             [FloatCC::LessThan, FloatCC::LessThanOrEqual, FloatCC::Equal].map(|code| self.compare_floats(code, a, b));
         self.ordering(op, less, at_most, equal)

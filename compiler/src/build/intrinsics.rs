@@ -60,7 +60,7 @@ impl Builder {
                     b"floor" => Opcode::Floor,
                     _ => Opcode::Ceil,
                 };
-                let float = self.to_float(number);
+                let float = self.float_of(number);
                 self.apply(opcode, float, Kind::Float)
             }
             (b"intdiv", &[a, b]) if all_are(TypeMask::INT) => {

@@ -266,7 +266,7 @@ impl Builder {
         }
         let is_narrow = self.has_type(value.tag, if widens { TypeMask::INT } else { TypeMask::empty() });
         let widen = |this: &mut Self| {
-            let float = this.to_float(value);
+            let float = this.float_of(value);
             Ok(this.number(float))
         };
         self.either(is_narrow, widen, |_| Ok(value))
@@ -301,6 +301,9 @@ impl Builder {
         let key = match other {
             ClassRef::Named(name) => name.key,
             ClassRef::SelfClass => self.function().scope.ok_or(Stop::Declined)?.name.key,
+            ClassRef::Static => {
+                self.called_class().map(|class| self.known_class(class))?.ok_or(Stop::Declined)?.name.key
+            }
             _ => return Err(Stop::Declined),
         };
         let test = |this: &mut Self| {

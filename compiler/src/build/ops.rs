@@ -2,6 +2,7 @@
 
 use super::merge::Edge;
 use super::operands::UNCOUNTED;
+use super::strings::TEXT;
 use super::value::Val;
 use super::{Builder, Res, Stop};
 use crate::ir::{V, Width};
@@ -111,6 +112,7 @@ impl Builder {
                 self.binary(op, a, b).and_then(|result| self.finish(result))
             }
             Op::Concat { ref parts, .. } => self.concat(parts),
+            Op::Echo { value } => self.echo(value),
             Op::Branch { condition, when, target } => {
                 let truth = self.read(condition).and_then(|value| self.is_truthy(value))?;
                 let jumps = if when { truth } else { self.not(truth) };
@@ -162,7 +164,7 @@ impl Builder {
             }
             Op::Yield { key, value, .. } => self.yield_value(key, value),
 
-            Op::IterStart { .. } | Op::IterNext { .. } | Op::Echo { .. } | Op::HasThis { .. } => Err(Stop::Declined),
+            Op::IterStart { .. } | Op::IterNext { .. } | Op::HasThis { .. } => Err(Stop::Declined),
             Op::Globals { .. } | Op::InitStatic { .. } | Op::ArraySpread { .. } => Err(Stop::Declined),
             Op::ClassName { .. } | Op::Clone { .. } | Op::DeclareConstant { .. } => Err(Stop::Declined),
             Op::DeclareFunction { .. } | Op::DeclareClass { .. } | Op::InitParentHook { .. } => Err(Stop::Declined),
@@ -170,6 +172,21 @@ impl Builder {
             Op::YieldFrom { .. } | Op::BeginSilence { .. } | Op::EndSilence { .. } => Err(Stop::Declined),
             Op::Tick { .. } => Err(Stop::Declined),
         }
+    }
+
+    fn echo(&mut self, operand: Operand) -> Res<()> {
+        let value = self.read(operand)?;
+        if !self.is(value, TEXT) {
+            return Err(Stop::Declined);
+        }
+        let (bits, tag) = self.parts(value);
+        let printed = self.call(self.helpers.echo, [self.vm, bits, tag]);
+        let has_printed = self.differs(printed, 0);
+        let other = self.fork(has_printed);
+        let quick = self.branch_of_op(|this| this.finish_waiting(None));
+        other.into_iter().for_each(|other| self.resume(other));
+        let slow = self.branch_of_op(|this| this.generic(this.op()));
+        self.merge(quick.into_iter().chain(slow).collect())
     }
 
     fn free(&mut self, temp: Reg) -> Res<()> {

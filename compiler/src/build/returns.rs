@@ -88,7 +88,7 @@ impl Builder {
         let Some(ty) = &param.ty else { return Ok(()) };
         if ty.mask.has(Tag::Float) && !ty.mask.has(Tag::Int) {
             self.replace_if(index, TypeMask::INT, |this, value| {
-                let float = this.to_float(value);
+                let float = this.float_of(value);
                 this.number(float)
             })?;
         }

@@ -9,7 +9,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use hathi_shared::feedback::{Probe, Seen};
 use hathi_shared::layout::StrHeader;
 use hathi_shared::snapshot::ExitReason;
-use hathi_shared::{Operand, RawValue, Tag, TypeMask};
+use hathi_shared::{Name, Operand, RawValue, Tag, TypeMask};
 use std::mem::offset_of;
 
 /// What can be joined without converting it first.
@@ -110,8 +110,15 @@ impl Builder {
         self.either(is_inside, byte, |this| Ok(this.null()))
     }
 
+    /// Null joins as the empty string.
+    fn null_as_text(&mut self, part: Val) -> Res<Val> {
+        let (is_null, empty) = (self.has_type(part.tag, TypeMask::NULL), self.name(Name::empty()));
+        self.either(is_null, |this| Ok(this.val(Tag::Str, empty, Owner::Lasting)), |_| Ok(part))
+    }
+
     pub fn concat(&mut self, operands: &[Operand]) -> Res<()> {
         let parts = operands.iter().map(|&operand| self.read(operand)).collect::<Res<Vec<_>>>()?;
+        let parts = parts.into_iter().map(|part| self.null_as_text(part)).collect::<Res<Vec<_>>>()?;
         if !parts.iter().all(|&part| self.is(part, TEXT)) {
             return Err(Stop::Declined);
         }

@@ -34,9 +34,17 @@ impl<E: Environment> Linker<'_, E> {
         let mut new_hook = |code: &'static OpArray| self.new_function(code, code.name, code.modifiers);
         let (get, set) = (decl.get.map(&mut new_hook), decl.set.map(&mut new_hook));
         let root = redeclared.map(|property| property.root).filter(|root| root.kind() != ClassKind::Interface);
+        let mangled = match modifiers {
+            _ if modifiers.is_private() => {
+                self.env.arena().name([b"\0", &*class.name.name, b"\0", &decl.name].concat())
+            }
+            _ if modifiers.contains(Modifiers::PROTECTED) => self.env.arena().name([b"\0*\0", &*decl.name].concat()),
+            _ => decl.name,
+        };
         self.store(Property {
             decl,
             name: decl.name,
+            mangled,
             class,
             root: root.unwrap_or(class),
             modifiers,

@@ -32,6 +32,27 @@ impl Vm {
         Some(unsafe { &*(method as *const Function) })
     }
 
+    /// As [`Self::bind_method`], for a name that the script has computed.
+    fn bind_named_method(
+        &mut self,
+        instr: &Instr,
+        class: &'static Class,
+        name: &Str,
+        scope: Option<&Class>,
+    ) -> Option<&'static Function> {
+        let site = address(instr);
+        let mixed = (address(class) >> 4).wrapping_mul(31) ^ (site / size_of::<Instr>()) ^ name.key_hash() as usize;
+        let entry = &mut self.method_cache()[mixed % METHOD_CACHE_SIZE];
+        // SAFETY: the entry holds zero or a function.
+        let known = unsafe { (entry[2] as *const Function).as_ref() }.filter(|_| entry[..2] == [address(class), site]);
+        known.filter(|method| Str::from(method.name.name) == *name).or_else(|| {
+            let Lookup::Found(method) = class.find_method(&name.to_lowercase(), scope) else { return None };
+            Some(method)
+                .filter(|method| !method.modifiers.is_static())
+                .inspect(|&method| *entry = [address(class), site, address(method)])
+        })
+    }
+
     /// The name as written, and in lower case.
     fn method_name(&mut self, frame: FrameRef, name: MethodName) -> Res<(Str, Str)> {
         match name {
@@ -51,6 +72,12 @@ impl Vm {
         object: Operand,
         method: MethodName,
     ) -> Res<Callable> {
+        if let (MethodName::Dynamic(name), value) = (method, frame.peek(object))
+            && let Some((name, object)) = frame.peek(name).as_str().zip(value.as_object())
+            && let Some(method) = self.bind_named_method(instr, object.class(), name, frame.function().scope)
+        {
+            return Ok(Callable { callee: method.into(), this: value.clone() });
+        }
         let (name, key) = self.method_name(frame, method)?;
         let (value, scope) = (self.read(frame, object)?, frame.function().scope);
         let Some(object) = value.as_object() else {

@@ -49,6 +49,7 @@ pub(super) static HELPERS: Helpers = Helpers {
     new_shaped: arrays::new_shaped,
     concat: strings::concat,
     append: strings::append,
+    echo: strings::echo,
     strings_equal: strings::strings_equal,
     switch_on_string: strings::switch_on_string,
 };

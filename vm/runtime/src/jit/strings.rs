@@ -52,6 +52,16 @@ pub(super) unsafe extern "C" fn append(
     }
 }
 
+pub(super) unsafe extern "C" fn echo(state: *mut VmState, bits: u64, tag: Tag) -> u64 {
+    // SAFETY: the state belongs to the current VM, and the value is borrowed.
+    let (vm, value) = unsafe { (Vm::of(state), borrowed(bits, tag)) };
+    match value.as_str() {
+        Some(text) => vm.echo_quietly(text),
+        None => vm.echo_quietly(&Str::from_int(bits as i64)),
+    }
+    .into()
+}
+
 pub(super) unsafe extern "C" fn strings_equal(a: *mut StrHeader, b: *mut StrHeader) -> u64 {
     // SAFETY: both are borrowed.
     unsafe { (*lent(a) == *lent(b)).into() }

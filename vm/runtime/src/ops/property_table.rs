@@ -2,15 +2,11 @@
 
 use super::{Access, Resolved};
 use crate::{Array, ClassHooks, Key, Object, Purpose, Res, Str, Value, Vm};
-use hathi_shared::{Lookup, Modifiers, Property, Storage};
+use hathi_shared::{Lookup, Property, Storage};
 
-/// A property's name as array casts show it: `\0*\0name` if protected, `\0Class\0name` if private.
+#[inline]
 pub fn mangle(property: &Property) -> Str {
-    match property.modifiers {
-        modifiers if modifiers.is_private() => Str::concat(&[b"\0", &property.class.name.name, b"\0", &property.name]),
-        modifiers if modifiers.contains(Modifiers::PROTECTED) => Str::concat(&[b"\0*\0", &property.name]),
-        _ => property.name.into(),
-    }
+    property.mangled.into()
 }
 
 /// The class (`*` for protected) and the name in a mangled name.
@@ -59,7 +55,7 @@ impl Vm {
         let mut table = Array::map_with_capacity(object.slots().len());
         for (property, value) in object.class().slots.iter().zip(object.slots()).filter(|(_, value)| !value.is_undef())
         {
-            table.set(Key::Str(&mangle(property)), value.clone_element());
+            table.add(Key::Str(&mangle(property)), value.clone_element());
         }
         dynamic
             .iter()

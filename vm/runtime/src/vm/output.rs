@@ -99,6 +99,24 @@ impl Vm {
     }
 
     /// Writes into the innermost working buffer among the first `depth`, or else to the host.
+    /// Prints if that only takes copying to a buffer. Returns whether it did.
+    #[inline]
+    pub(crate) fn echo_quietly(&mut self, text: &Str) -> bool {
+        let (has_room, output) = (self.has_room_for(text.len()), &mut self.output);
+        match output.buffers.last_mut() {
+            _ if output.handler_printed.is_some() => return false,
+            Some(buffer) if has_room && buffer.chunk_size == 0 && !buffer.flags.contains(BufferFlags::DISABLED) => {
+                buffer.contents.push_str(text);
+            }
+            None if output.started_at.is_some() && !output.flushes_each_write && !output.is_refused => {
+                return text.len() < output.sink.capacity() - output.sink.buffer().len()
+                    && output.sink.write_all(text).is_ok();
+            }
+            _ => return false,
+        }
+        true
+    }
+
     fn write_below(&mut self, depth: usize, bytes: &[u8]) -> Res<()> {
         let works = |buffer: &Buffer| !buffer.flags.contains(BufferFlags::DISABLED);
         let Some(level) = self.output.buffers.iter().take(depth).rposition(works) else {
