@@ -1,0 +1,117 @@
+//! The differential fuzzer: generated programs must do the same in each JIT mode as in the interpreter, and as on PHP.
+
+mod generate;
+mod run;
+mod tree;
+
+use lexopt::prelude::*;
+use run::Runner;
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+const USAGE: &str = "\
+Usage: fuzz [options]
+  --seed <n>       The first program's seed (default: 0)
+  --programs <n>   How many to try (default: 100)
+  --seconds <n>    Start no program after this long
+  --php <path>     Also compare with this PHP 8.5
+  --no-jit         Compare with that only
+  --out <folder>   Where failing programs go (default: target/fuzz)
+  --no-shrink      Keep them as they were generated
+  --print          Print the first program, and run nothing
+  --run <mode>     Run standard input: off, eager, warm or exits:SEED";
+
+struct Options {
+    seed: u64,
+    programs: u64,
+    time: Duration,
+    php: Option<PathBuf>,
+    tries_jit: bool,
+    out: PathBuf,
+    shrinks: bool,
+}
+
+enum Verdict {
+    Same,
+    /// The interpreter ran into a limit.
+    Skipped,
+    Differs,
+}
+
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let out = "target/fuzz".into();
+    let mut options =
+        Options { seed: 0, programs: 100, time: Duration::MAX, php: None, tries_jit: true, out, shrinks: true };
+    let (mut parser, mut prints) = (lexopt::Parser::from_env(), false);
+    while let Some(argument) = parser.next()? {
+        match argument {
+            Long("seed") => options.seed = parser.value()?.parse()?,
+            Long("programs") => options.programs = parser.value()?.parse()?,
+            Long("seconds") => options.time = Duration::from_secs(parser.value()?.parse()?),
+            Long("php") => options.php = Some(parser.value()?.into()),
+            Long("no-jit") => options.tries_jit = false,
+            Long("out") => options.out = parser.value()?.into(),
+            Long("no-shrink") => options.shrinks = false,
+            Long("print") => prints = true,
+            Long("run") => return run::serve(&parser.value()?.string()?).map(|()| ExitCode::SUCCESS),
+            _ => {
+                eprintln!("{}\n{USAGE}", argument.unexpected());
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+    }
+    if prints {
+        print!("{}", generate::program(options.seed));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let (started, mut counts) = (Instant::now(), [0; 3]);
+    for seed in (options.seed..).take(options.programs as usize).take_while(|_| started.elapsed() < options.time) {
+        counts[check(seed, &options)? as usize] += 1;
+    }
+    let [same, skipped, differing] = counts;
+    println!("{same} agreed, {skipped} hit a limit, {differing} differed");
+    Ok(if differing == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The first line on which a runner's outcome differs from the interpreter's, as each has it.
+fn difference(runner: &Runner, source: &str, interpreted: &str) -> std::io::Result<Option<(String, String)>> {
+    let outcome = runner.run(source)?;
+    let lines = |text: &str| text.split('\n').map(String::from).chain(["(the end)".into()]).collect::<Vec<_>>();
+    Ok(lines(runner.share_of(interpreted)).into_iter().zip(lines(&outcome)).find(|(expected, got)| expected != got))
+}
+
+fn check(seed: u64, options: &Options) -> std::io::Result<Verdict> {
+    let (mut program, interpreter) = (generate::program(seed), Runner::Hathi("off".into()));
+    let source = program.to_string();
+    let interpreted = interpreter.run(&source)?;
+    if run::hit_a_limit(&interpreted) {
+        return Ok(Verdict::Skipped);
+    }
+    let modes = ["warm".into(), format!("exits:{seed}"), "eager".into()].map(Runner::Hathi);
+    for runner in modes.into_iter().filter(|_| options.tries_jit).chain(options.php.clone().map(Runner::Php)) {
+        let Some(mut lines) = difference(&runner, &source, &interpreted)? else { continue };
+        let was_fatal = interpreted.contains("Fatal error");
+        let mut still_fails = |source: &str| {
+            let is_sound =
+                |outcome: &String| !run::hit_a_limit(outcome) && (was_fatal || !outcome.contains("Fatal error"));
+            let interpreted = interpreter.run(source).ok().filter(is_sound);
+            let found = interpreted.and_then(|interpreted| difference(&runner, source, &interpreted).ok()?);
+            found.map(|found| lines = found).is_some()
+        };
+        if options.shrinks {
+            program.shrink(&mut still_fails);
+        }
+        let path = options.out.join(format!("{seed}.php"));
+        std::fs::create_dir_all(&options.out)?;
+        std::fs::write(&path, program.to_string())?;
+        let [expected, got] = [lines.0, lines.1].map(|line| line[line.len().saturating_sub(200)..].to_owned());
+        println!(
+            "seed {seed} differs in {runner:?}: {}\n  interpreted: {expected}\n  there:       {got}",
+            path.display()
+        );
+        return Ok(Verdict::Differs);
+    }
+    Ok(Verdict::Same)
+}

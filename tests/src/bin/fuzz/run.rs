@@ -1,0 +1,85 @@
+//! Running a program in a process of its own, so that a crash is one more outcome to compare and shrink.
+
+use hathi::{Engine, JitMode, Limits, Script};
+use hathi_tests::STACK_BYTES;
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+const LIMITS: Limits = Limits { memory: Some(32 << 20), time: Some(Duration::from_secs(20)), output: Some(4 << 20) };
+/// After this, the engine has failed to keep its own limit.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Starts the line of what only Hathi's modes can agree on.
+const FIGURES: &str = "\nFigures: ";
+
+/// Lets go of all that a program can hold, so that what stays has leaked.
+const CLEAN_UP: &str = "foreach (array_keys($GLOBALS) as $name) { unset($GLOBALS[$name]); } unset($name);
+    gc_collect_cycles(); gc_collect_cycles(); return memory_get_usage();";
+
+#[derive(Clone, Debug)]
+pub enum Runner {
+    /// In the mode that `--run` names.
+    Hathi(String),
+    Php(PathBuf),
+}
+
+impl Runner {
+    /// All that the program prints, and how its process ended.
+    pub fn run(&self, source: &str) -> io::Result<String> {
+        let (program, arguments) = match self {
+            Self::Hathi(mode) => (std::env::current_exe()?, vec!["--run", mode]),
+            Self::Php(path) => (path.clone(), vec!["-n", "-dmemory_limit=64M", "-dmax_execution_time=20"]),
+        };
+        let mut command = Command::new(program);
+        let mut child =
+            command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        child.stdin.take().expect("it is piped").write_all(source.as_bytes())?;
+        let ended = child.wait_with_output()?;
+        let [output, errors] =
+            [&ended.stdout, &ended.stderr].map(|bytes| bytes.escape_ascii().to_string().replace("\\n", "\n"));
+        let crash = if ended.status.code().is_none() { ended.status.to_string() } else { String::new() };
+        Ok(output + &errors + &crash)
+    }
+
+    /// The part of the interpreter's outcome that this runner must match.
+    pub fn share_of<'a>(&self, outcome: &'a str) -> &'a str {
+        match self {
+            Self::Hathi(_) => outcome,
+            Self::Php(_) => outcome.rsplit_once(FIGURES).map_or(outcome, |(output, _)| output),
+        }
+    }
+}
+
+/// Whether a program ran into a limit, which each mode may reach at another point.
+pub fn hit_a_limit(outcome: &str) -> bool {
+    ["Allowed memory size", "Maximum execution time", "Maximum call stack"].iter().any(|text| outcome.contains(text))
+        || LIMITS.output.is_some_and(|limit| outcome.len() >= limit)
+}
+
+/// Runs the program on standard input.
+pub fn serve(mode: &str) -> Result<(), Box<dyn std::error::Error>> {
+    let mode = match mode.split_once(':') {
+        Some(("exits", seed)) => JitMode::Exits { seed: seed.parse()? },
+        None if mode == "off" => JitMode::Off,
+        None if mode == "eager" => JitMode::Eager,
+        None if mode == "warm" => JitMode::Warm,
+        _ => return Err("expected off, eager, warm or exits:SEED".into()),
+    };
+    let mut source = Vec::new();
+    io::stdin().read_to_end(&mut source)?;
+    let engine = Engine::builder().limits(LIMITS).ini("display_errors", "1").jit(mode).build()?;
+    let work = move || {
+        let mut memory = 0i64;
+        _ = engine.vm().request().output(io::stdout()).main(|php| {
+            php.run::<()>(&Script::new("Standard input code", source))?;
+            php.eval(CLEAN_UP).map(|bytes| memory = bytes)
+        });
+        println!("{FIGURES}{memory} bytes in use, {} jobs failed", engine.jit_stats().jobs_failed);
+        std::process::exit(0)
+    };
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn::<_, ()>(work)?;
+    std::thread::sleep(PATIENCE);
+    Err("the program hangs".into())
+}
