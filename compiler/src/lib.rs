@@ -8,4 +8,4 @@ mod lower;
 mod service;
 mod used;
 
-pub use service::{CompileService, Meter, Options, Pace, Stats};
+pub use service::{CompileService, Hook, Meter, Options, Pace, Stats};

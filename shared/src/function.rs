@@ -141,7 +141,7 @@ impl Function {
     #[inline(always)]
     pub fn entry(&self) -> Entry {
         // SAFETY: only entries are stored here.
-        unsafe { std::mem::transmute::<usize, Entry>(self.entry.load(Ordering::Acquire)) }
+        unsafe { std::mem::transmute::<usize, Entry>(crate::swap::code_in(&self.entry)) }
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@ use crate::abi::Handler;
 use crate::feedback::Site;
 use crate::helpers::Helpers;
 use crate::snapshot::Snapshot;
+use crate::swap::{Cells, Readers};
 use crate::{Class, CodeFlags, Function, Label, Op};
 
 /// The code that starts at one op: a function's `Receive`, a `Loop` or a generator's `Resume`.
@@ -25,6 +26,15 @@ impl RegionId {
     /// The feedback and state of the op that it starts at.
     pub fn site(self) -> &'static Site {
         &self.function.sites().expect("a region is profiled before it is hot")[self.label as usize]
+    }
+
+    pub fn cells(self) -> Cells<'static> {
+        let function = self.function;
+        if self.is_function_entry() {
+            return Cells { code: &function.entry, vacant: function.first_entry, handler: None };
+        }
+        let instr = &function.body.get().expect("a region has run before it is hot").instrs[self.label as usize];
+        Cells { code: &instr.native, vacant: 0, handler: Some(&instr.handler) }
     }
 
     pub fn line(self) -> u32 {
@@ -58,13 +68,18 @@ pub struct Runtime {
 pub struct Job {
     pub region: RegionId,
     pub runtime: Runtime,
+    /// The handler of its first op while it has no native code.
+    pub counting_handler: Handler,
 }
 
-/// The compile service, as VM threads see it. Neither method blocks, unless a test mode asks for that.
+/// The compile service, as VM threads see it. No method blocks, unless a test mode asks for that.
 pub trait Service: Send + Sync {
     /// Returns false if the job was dropped because the mailbox is full.
     fn submit(&self, job: Job) -> bool;
 
     /// Native code has left through a failed guard, for the `count`th time.
     fn note_exit(&self, exit: &Snapshot, count: u32);
+
+    /// Where each VM that may run native code signs up.
+    fn readers(&self) -> &Readers;
 }

@@ -20,6 +20,7 @@ mod op_array;
 mod place;
 mod script;
 pub mod snapshot;
+pub mod swap;
 mod types;
 
 pub use arena::{Arena, CacheSlot};
@@ -34,3 +35,9 @@ pub use op_array::*;
 pub use place::*;
 pub use script::*;
 pub use types::*;
+
+/// What [`swap`] is built on.
+mod sync {
+    pub use std::sync::atomic::AtomicUsize;
+    pub use std::sync::{Arc, Mutex, MutexGuard};
+}

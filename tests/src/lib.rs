@@ -2,6 +2,7 @@
 
 use hathi::{Engine, JitMode, Script};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 /// The stack of a thread that runs PHP, which is what a process's main thread usually has.
 pub const STACK_BYTES: usize = 8 << 20;
@@ -17,6 +18,16 @@ pub fn output_of(engine: &Engine, script: &Script) -> String {
     // A script that fails has printed why.
     _ = engine.vm().request().output(&mut output).log(std::io::sink()).run(script);
     String::from_utf8_lossy(&output).into_owned()
+}
+
+/// Waits for something that another thread is bound to do.
+#[track_caller]
+pub fn wait_until(mut is_done: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !is_done() {
+        assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
+        std::thread::yield_now();
+    }
 }
 
 /// The PHP programs in the folders of `php`. Each has what it must print beside it, in a `.out` file.

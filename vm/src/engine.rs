@@ -3,8 +3,9 @@
 use crate::host::Host;
 use crate::{Class, Context, FromArguments, Grants, IntoPhp, JitMode, JitStats, Limits, Result, Script, Value, Vm};
 use arc_swap::{ArcSwap, Guard};
-use hathi_compiler::Meter;
+use hathi_compiler::{Meter, Options};
 use hathi_runtime::Image;
+use hathi_runtime::vm::parse_quantity;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ pub struct Builder {
     pub(crate) host: Host,
     script_cache_size: usize,
     jit: JitMode,
+    jit_options: Options,
     meter: Arc<Meter>,
 }
 
@@ -42,6 +44,9 @@ impl Builder {
 
     /// Gives an ini setting the value that each request starts with.
     pub fn ini(mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Self {
+        if name.as_ref() == b"opcache.jit_buffer_size" && !value.as_ref().is_empty() {
+            self.jit_options.code_budget = parse_quantity(value.as_ref()).try_into().unwrap_or(usize::MAX);
+        }
         self.settings.retain(|setting| setting.0 != name.as_ref());
         self.settings.push((name.as_ref().into(), value.as_ref().into()));
         self
@@ -56,6 +61,32 @@ impl Builder {
     /// Sets what is compiled to native code.
     pub fn jit(self, jit: JitMode) -> Self {
         Self { jit, ..self }
+    }
+
+    /// Bounds the bytes of native code, as `opcache.jit_buffer_size` does; the default is 128 MiB, and zero turns the JIT
+    /// off. Cold code is evicted to make room, and freed once no request is in it.
+    pub fn code_memory_size(mut self, bytes: usize) -> Self {
+        self.jit_options.code_budget = bytes;
+        self
+    }
+
+    /// Sets how many threads compile. The default, zero, means one for every four cores, and at most four.
+    pub fn jit_workers(mut self, count: usize) -> Self {
+        self.jit_options.workers = count;
+        self
+    }
+
+    /// Sets how many jobs the compilers' mailbox takes; the default is 1,024. What does not fit stays interpreted for now.
+    pub fn jit_queue_length(mut self, jobs: usize) -> Self {
+        self.jit_options.queue_length = jobs.max(1);
+        self
+    }
+
+    /// For tests: runs `hook` on the compiling thread just before it installs code, with the name of the function.
+    /// It may block, to hold the job, or panic, to fail it.
+    pub fn before_jit_install(mut self, hook: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.jit_options.before_install = Some(Arc::new(hook));
+        self
     }
 
     /// Declares a function by its PHP signature, which drives argument checks, defaults, named arguments and reflection.
@@ -106,7 +137,7 @@ impl Builder {
 
     /// Every image of an engine is made here.
     fn new_image(&self) -> Result<Arc<Image>> {
-        let mut image = Image::new(self.jit.start(&self.meter));
+        let mut image = Image::new(self.jit.start(&self.jit_options, &self.meter));
         self.host.declare_in(&mut image)?;
         Ok(Arc::new(image))
     }
@@ -137,6 +168,7 @@ impl Engine {
             host: Host::default(),
             script_cache_size: 256 << 20,
             jit: JitMode::default(),
+            jit_options: Options::default(),
             meter: Arc::default(),
         }
     }

@@ -27,16 +27,17 @@ pub enum JitMode {
 }
 
 impl JitMode {
-    pub(crate) fn start(self, meter: &Arc<Meter>) -> Option<Jit> {
+    pub(crate) fn start(self, options: &Options, meter: &Arc<Meter>) -> Option<Jit> {
         let (thresholds, pace) = match self {
             Self::Off => return None,
+            _ if options.code_budget == 0 => return None,
             Self::Auto => (Thresholds::default(), Pace::Background),
             Self::Stall => (Thresholds::default(), Pace::Stalled),
             Self::Eager => (Thresholds::EAGER, Pace::Synchronous),
             Self::Warm | Self::Exits { .. } => (Thresholds::WARM, Pace::Synchronous),
         };
         let exit_seed = if let Self::Exits { seed } = self { Some(seed) } else { None };
-        let options = Options { pace, forces_exits: exit_seed.is_some(), ..Options::default() };
+        let options = Options { pace, forces_exits: exit_seed.is_some(), ..options.clone() };
         let service = Box::new(CompileService::new(options, meter.clone()));
         Some(Jit { service, thresholds, exit_seed: exit_seed.unwrap_or(0) })
     }

@@ -9,6 +9,10 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
+use hathi_shared::snapshot::{SavedFrame, Snapshot};
+
+const PAGE_BYTES: usize = 4096;
+const SNAPSHOT_BYTES: usize = size_of::<Snapshot>() + size_of::<SavedFrame>();
 
 /// Why a job failed.
 pub type Failure = std::borrow::Cow<'static, str>;
@@ -21,12 +25,11 @@ fn describe(error: impl std::fmt::Debug) -> Failure {
 pub struct Code {
     pub address: usize,
     pub bytes: usize,
+    /// What it counts for in the budget: whole pages, and an estimate for its snapshots.
+    pub footprint: usize,
     module: Option<JITModule>,
     _snapshots: Snapshots,
 }
-
-// SAFETY: a shared `Code` gives no access to its module.
-unsafe impl Sync for Code {}
 
 impl Drop for Code {
     fn drop(&mut self) {
@@ -64,8 +67,9 @@ impl Backend {
         lower(&graph, &*self.isa, &mut self.context.func, &mut self.builder_context);
         let dumps = tracing::enabled!(target: "hathi::jit::code", tracing::Level::TRACE);
         self.context.set_disasm(dumps);
+        let footprint = (graph.exits.len() + graph.calls.len()) * SNAPSHOT_BYTES;
         let snapshots = graph.into_snapshots();
-        let mut code = Code { address: 0, bytes: 0, module: None, _snapshots: snapshots };
+        let mut code = Code { address: 0, bytes: 0, footprint, module: None, _snapshots: snapshots };
         let module =
             code.module.insert(JITModule::new(JITBuilder::with_isa(self.isa.clone(), default_libcall_names())));
         let id = module.declare_anonymous_function(&self.context.func.signature).map_err(describe)?;
@@ -73,6 +77,7 @@ impl Backend {
         module.finalize_definitions().map_err(describe)?;
         code.address = module.get_finalized_function(id) as usize;
         code.bytes = self.context.compiled_code().map_or(0, |compiled| compiled.code_buffer().len());
+        code.footprint += code.bytes.next_multiple_of(PAGE_BYTES);
         if let Some(assembly) = self.context.compiled_code().and_then(|compiled| compiled.vcode.as_deref()) {
             tracing::trace!(name: "code", target: "hathi::jit::code", ssa = %self.context.func, %assembly, "code");
         }

@@ -4,7 +4,7 @@ use hathi_shared::job::RegionId;
 use hathi_shared::snapshot::{ExitReason, Snapshot};
 use hathi_shared::{Function, Label};
 
-/// How many exits may wait to be reported.
+/// How many notes may wait.
 pub const RING_LENGTH: usize = 256;
 
 /// Emits an event about a region, with its name, kind, file and line.
@@ -27,11 +27,27 @@ macro_rules! region_event {
 
 pub(super) use region_event;
 
-pub fn wants_exits() -> bool {
+pub fn wants_notes() -> bool {
     tracing::Level::DEBUG <= tracing::level_filters::LevelFilter::current()
 }
 
-/// A guard that has failed, as a VM thread reports it.
+/// What a VM thread leaves for the scheduler to emit.
+pub enum Note {
+    Exit(Exit),
+    /// A job found the mailbox full.
+    Dropped(RegionId),
+}
+
+impl Note {
+    pub fn emit(&self) {
+        match self {
+            Self::Exit(exit) => exit.emit(),
+            Self::Dropped(region) => region_event!(DEBUG, *region, "dropped"),
+        }
+    }
+}
+
+/// A guard that has failed.
 pub struct Exit {
     region: RegionId,
     function: &'static Function,
@@ -45,7 +61,7 @@ impl Exit {
         Self { region: exit.region, function: exit.frame.function, label: exit.frame.label, reason: exit.reason, count }
     }
 
-    pub fn emit(&self) {
+    fn emit(&self) {
         let code = self.function.code;
         tracing::event!(
             name: "exit",

@@ -18,13 +18,17 @@ pub struct Stats {
     /// The jobs that found the mailbox full. Their regions are submitted again if they stay hot.
     pub jobs_dropped: u64,
     pub events_lost: u64,
+    /// The regions whose code had to make room.
+    pub regions_evicted: u64,
+    /// Those that were about to, but turned out to be in use.
+    pub regions_relinked: u64,
     pub code_bytes_live: u64,
     pub code_bytes_freed: u64,
 }
 
 impl Stats {
     /// Each figure, by its name.
-    pub fn fields(&self) -> [(&'static str, u64); 9] {
+    pub fn fields(&self) -> [(&'static str, u64); 11] {
         [
             ("functions_compiled", self.functions_compiled),
             ("recompilations", self.recompilations),
@@ -33,6 +37,8 @@ impl Stats {
             ("jobs_failed", self.jobs_failed),
             ("jobs_dropped", self.jobs_dropped),
             ("events_lost", self.events_lost),
+            ("regions_evicted", self.regions_evicted),
+            ("regions_relinked", self.regions_relinked),
             ("code_bytes_live", self.code_bytes_live),
             ("code_bytes_freed", self.code_bytes_freed),
         ]
@@ -48,6 +54,8 @@ pub struct Meter {
     pub(super) jobs_failed: AtomicU64,
     pub(super) jobs_dropped: AtomicU64,
     pub(super) events_lost: AtomicU64,
+    pub(super) regions_evicted: AtomicU64,
+    pub(super) regions_relinked: AtomicU64,
 }
 
 impl Meter {
@@ -78,6 +86,8 @@ impl Meter {
             jobs_failed: self.jobs_failed.load(Relaxed),
             jobs_dropped: self.jobs_dropped.load(Relaxed),
             events_lost: self.events_lost.load(Relaxed),
+            regions_evicted: self.regions_evicted.load(Relaxed),
+            regions_relinked: self.regions_relinked.load(Relaxed),
             ..**self.totals.load()
         }
     }

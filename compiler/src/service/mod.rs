@@ -12,9 +12,11 @@ mod worker;
 pub use meter::{Meter, Stats};
 
 use crossbeam::channel::{Sender, bounded};
-use events::Exit;
+use events::{Exit, Note};
 use hathi_shared::job::{Job, Service};
 use hathi_shared::snapshot::Snapshot;
+use hathi_shared::swap::Readers;
+use parking_lot::Mutex;
 use registry::Registry;
 use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
@@ -32,20 +34,34 @@ pub enum Pace {
     Stalled,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// Runs on a worker, with the name of a function whose code is ready but not installed.
+pub type Hook = Arc<dyn Fn(&str) + Send + Sync>;
+
+#[derive(Clone)]
 pub struct Options {
     /// Zero means one for every four cores.
     pub workers: usize,
     /// How many jobs may wait.
     pub queue_length: usize,
+    /// How much memory native code may take. Retired code that VMs have yet to leave may take as much again.
+    pub code_budget: usize,
     pub pace: Pace,
     /// Compiles in exits that are taken at random, to test the way back to the interpreter.
     pub forces_exits: bool,
+    /// Lets a test hold a job, or make it panic.
+    pub before_install: Option<Hook>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { workers: 0, queue_length: 1024, pace: Pace::Background, forces_exits: false }
+        Self {
+            workers: 0,
+            queue_length: 1024,
+            code_budget: 128 << 20,
+            pace: Pace::Background,
+            forces_exits: false,
+            before_install: None,
+        }
     }
 }
 
@@ -57,61 +73,80 @@ struct Ticket {
     waiter: Option<Sender<()>>,
 }
 
+/// What the scheduler and its workers have in common.
+struct Shared {
+    options: Options,
+    registry: Mutex<Registry>,
+    readers: Arc<Readers>,
+    meter: Arc<Meter>,
+}
+
 struct Running {
     jobs: Sender<Ticket>,
-    exits: Sender<Exit>,
+    notes: Sender<Note>,
     scheduler: JoinHandle<()>,
 }
 
 /// One engine's service. Dropping it waits for the jobs in flight, and frees all native code.
 pub struct CompileService {
-    options: Options,
-    registry: Arc<Registry>,
+    shared: Arc<Shared>,
     /// `None` if no thread could be started.
     running: OnceLock<Option<Running>>,
 }
 
 impl CompileService {
     pub fn new(options: Options, meter: Arc<Meter>) -> Self {
-        Self { options, registry: Arc::new(Registry::new(meter)), running: OnceLock::new() }
+        let readers = Arc::<Readers>::default();
+        let registry = Mutex::new(Registry::new(options.code_budget, readers.clone(), meter.clone()));
+        Self { shared: Arc::new(Shared { options, registry, readers, meter }), running: OnceLock::new() }
     }
 
     fn start(&self) -> Option<Running> {
-        let ((jobs, job_mailbox), (exits, exit_mailbox)) =
-            (bounded(self.options.queue_length), bounded(events::RING_LENGTH));
-        let scheduler = scheduler::start(self.options, self.registry.clone(), job_mailbox, exit_mailbox).ok()?;
-        Some(Running { jobs, exits, scheduler })
+        let ((jobs, job_mailbox), (notes, note_mailbox)) =
+            (bounded(self.shared.options.queue_length), bounded(events::RING_LENGTH));
+        let scheduler = scheduler::start(self.shared.clone(), job_mailbox, note_mailbox).ok()?;
+        Some(Running { jobs, notes, scheduler })
+    }
+
+    fn note(&self, note: Note) {
+        if events::wants_notes()
+            && let Some(Some(running)) = self.running.get()
+            && running.notes.try_send(note).is_err()
+        {
+            self.shared.meter.count(|counts| &counts.events_lost);
+        }
     }
 }
 
 impl Service for CompileService {
     fn submit(&self, job: Job) -> bool {
         let Some(running) = self.running.get_or_init(|| self.start()) else { return false };
-        let (waiter, finished) = (self.options.pace == Pace::Synchronous).then(|| bounded::<()>(0)).unzip();
+        let (waiter, finished) = (self.shared.options.pace == Pace::Synchronous).then(|| bounded::<()>(0)).unzip();
         let is_queued = running.jobs.try_send(Ticket { job, submitted: Instant::now(), waiter }).is_ok();
         if !is_queued {
-            self.registry.meter.count(|counts| &counts.jobs_dropped);
+            self.shared.meter.count(|counts| &counts.jobs_dropped);
+            self.note(Note::Dropped(job.region));
         }
         finished.inspect(|finished| _ = finished.recv());
         is_queued
     }
 
     fn note_exit(&self, exit: &Snapshot, count: u32) {
-        self.registry.meter.count(|counts| &counts.side_exits);
-        if count.is_power_of_two()
-            && events::wants_exits()
-            && let Some(Some(running)) = self.running.get()
-            && running.exits.try_send(Exit::of(exit, count)).is_err()
-        {
-            self.registry.meter.count(|counts| &counts.events_lost);
+        self.shared.meter.count(|counts| &counts.side_exits);
+        if count.is_power_of_two() {
+            self.note(Note::Exit(Exit::of(exit, count)));
         }
+    }
+
+    fn readers(&self) -> &Readers {
+        &self.shared.readers
     }
 }
 
 impl Drop for CompileService {
     fn drop(&mut self) {
-        if let Some(Running { jobs, exits, scheduler }) = self.running.take().flatten() {
-            drop((jobs, exits));
+        if let Some(Running { jobs, notes, scheduler }) = self.running.take().flatten() {
+            drop((jobs, notes));
             _ = scheduler.join();
         }
     }

@@ -1,14 +1,13 @@
-//! The actor that orders jobs by heat and hands each to an idle worker.
+//! The actor that orders jobs by heat and hands each to an idle worker. It also frees retired code.
 
-use super::events::{Exit, region_event};
-use super::registry::Registry;
-use super::{Options, Pace, Ticket, worker};
+use super::events::{Note, region_event};
+use super::{Pace, Shared, Ticket, worker};
 use crossbeam::channel::{Receiver, Select, bounded};
 use hathi_shared::feedback::Tier;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The most workers that are started unasked.
 const MOST_WORKERS: usize = 4;
@@ -16,13 +15,12 @@ const MOST_WORKERS: usize = 4;
 const PATIENCE: Duration = Duration::from_millis(20);
 const COLD_URGENCY: u128 = 100;
 
-pub fn start(
-    options: Options,
-    registry: Arc<Registry>,
-    jobs: Receiver<Ticket>,
-    exits: Receiver<Exit>,
-) -> std::io::Result<JoinHandle<()>> {
-    std::thread::Builder::new().name("hathi-scheduler".into()).spawn(move || run(options, &registry, &jobs, &exits))
+/// How long VMs have to leave retired code before they are interrupted, and how long once it has piled up.
+const GRACE: Duration = Duration::from_secs(1);
+const SHORT_GRACE: Duration = Duration::from_millis(20);
+
+pub fn start(shared: Arc<Shared>, jobs: Receiver<Ticket>, notes: Receiver<Note>) -> std::io::Result<JoinHandle<()>> {
+    std::thread::Builder::new().name("hathi-scheduler".into()).spawn(move || run(&shared, &jobs, &notes))
 }
 
 /// How often a region has been interpreted for each second that it has waited. A larger one saves more time on each
@@ -33,41 +31,71 @@ fn urgency(ticket: &Ticket) -> u128 {
 }
 
 /// Lets a job go if its region has gone cold while it waited, as one does that its callers have inlined.
-fn drops_if_stale(id: u64, ticket: &Ticket) -> bool {
+fn drops_if_stale(shared: &Shared, id: u64, ticket: &Ticket) -> bool {
     let (region, site) = (ticket.job.region, ticket.job.region.site());
     let is_stale = ticket.waiter.is_none() && ticket.submitted.elapsed() > PATIENCE && urgency(ticket) < COLD_URGENCY;
     if is_stale {
-        site.set_tier(if site.compilations.load(Ordering::Relaxed) == 0 { Tier::Interpreting } else { Tier::Native });
+        site.set_tier(if shared.registry.lock().is_linked(region) { Tier::Native } else { Tier::Interpreting });
         region_event!(DEBUG, region, "stale", job = id);
     }
     is_stale
 }
 
+/// Frees what it can, and gives the time to try again. `since` is when VMs were last asked to help, or had no need to.
+fn reclaim(shared: &Shared, since: &mut Option<Instant>) -> Option<Instant> {
+    let mut registry = shared.registry.lock();
+    registry.free_unused();
+    *since = registry.has_retired_code().then(|| since.unwrap_or_else(Instant::now));
+    let (since, grace) = (since.as_mut()?, if registry.is_cluttered() { SHORT_GRACE } else { GRACE });
+    if since.elapsed() >= grace {
+        shared.readers.ask_for_reviews();
+        *since = Instant::now();
+    }
+    Some(*since + grace)
+}
+
 /// Runs until its mailboxes close.
-fn run(options: Options, registry: &Arc<Registry>, jobs: &Receiver<Ticket>, exits: &Receiver<Exit>) {
+fn run(shared: &Arc<Shared>, jobs: &Receiver<Ticket>, notes: &Receiver<Note>) {
+    let options = &shared.options;
     worker::yield_to_scripts();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let count = if options.workers == 0 { (cores / 4).clamp(1, MOST_WORKERS) } else { options.workers };
     // It has no room, so a job stays here, where a hotter one can pass it, until a worker is idle.
     let (work, mailbox) = bounded::<(u64, Ticket)>(0);
     let count = if options.pace == Pace::Stalled { 0 } else { count };
+    let (bell, rings) = bounded(1);
     let workers: Vec<_> =
-        (0..count).filter_map(|_| worker::start(options, registry.clone(), mailbox.clone()).ok()).collect();
+        (0..count).filter_map(|_| worker::start(shared.clone(), mailbox.clone(), bell.clone()).ok()).collect();
     let mut waiting: Vec<(u64, Ticket)> = Vec::new();
-    let mut last_id = 0u64;
+    let (mut last_id, mut retired_since, mut next_reclaim) = (0u64, None, None);
     loop {
+        if next_reclaim.is_some_and(|time| time <= Instant::now()) {
+            next_reclaim = reclaim(shared, &mut retired_since);
+        }
         let mut select = Select::new();
-        let exit = select.recv(exits);
+        let (note, ring) = (select.recv(notes), select.recv(&rings));
         let job = (waiting.len() < options.queue_length).then(|| select.recv(jobs));
-        if !waiting.is_empty() {
+        // A VM that waits for its job cannot leave the code that is in the way.
+        if !waiting.is_empty() && (options.pace == Pace::Synchronous || !shared.registry.lock().is_full()) {
             select.send(&work);
         }
-        let ready = select.select();
-        if ready.index() == exit {
-            let Ok(exit) = ready.recv(exits) else { break };
-            exit.emit();
+        let ready = match next_reclaim {
+            Some(time) => select.select_deadline(time).ok(),
+            None => Some(select.select()),
+        };
+        let Some(ready) = ready else { continue };
+        if ready.index() == note {
+            let Ok(note) = ready.recv(notes) else { break };
+            note.emit();
+        } else if ready.index() == ring {
+            _ = ready.recv(&rings);
+            next_reclaim = Some(Instant::now());
         } else if Some(ready.index()) == job {
             let Ok(ticket) = ready.recv(jobs) else { break };
+            if shared.registry.lock().relink(ticket.job.region) {
+                region_event!(DEBUG, ticket.job.region, "relinked");
+                continue;
+            }
             last_id += 1;
             region_event!(DEBUG, ticket.job.region, "hot", job = last_id);
             region_event!(DEBUG, ticket.job.region, "queued", job = last_id, waiting = waiting.len());
@@ -75,10 +103,10 @@ fn run(options: Options, registry: &Arc<Registry>, jobs: &Receiver<Ticket>, exit
         } else {
             let hottest = (0..waiting.len()).rev().max_by_key(|&index| urgency(&waiting[index].1)).unwrap_or(0);
             _ = ready.send(&work, waiting.remove(hottest));
-            waiting.retain(|(id, ticket)| !drops_if_stale(*id, ticket));
+            waiting.retain(|(id, ticket)| !drops_if_stale(shared, *id, ticket));
         }
     }
-    exits.try_iter().for_each(|exit| exit.emit());
+    notes.try_iter().for_each(|note| note.emit());
     drop(work);
     workers.into_iter().for_each(|worker| _ = worker.join());
 }

@@ -1,7 +1,7 @@
 //! The `tracing` events of a job's life.
 
-use hathi::{JitMode, Script};
-use hathi_tests::{engine, output_of};
+use hathi::{Engine, JitMode, Script};
+use hathi_tests::{engine, output_of, wait_until};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use tracing::field::Field;
@@ -39,6 +39,11 @@ fn a_job_reports_each_step_with_its_file_and_line() {
     let engine = engine(JitMode::Warm);
     assert_eq!(output_of(&engine, &Script::new("events.php", source)), "430");
     drop(engine);
+    let cramped = Engine::builder().jit(JitMode::Warm).code_memory_size(1).build().unwrap();
+    let source = "function first() {} function second() {} first(); first(); second(); second();";
+    output_of(&cramped, &Script::statements("events.php", source));
+    wait_until(|| cramped.jit_stats().code_bytes_freed > 0);
+    drop(cramped);
 
     let events = recorder.0.lock().unwrap();
     let steps_of = |function: &str| {
@@ -47,5 +52,7 @@ fn a_job_reports_each_step_with_its_file_and_line() {
     };
     assert_eq!(steps_of("half"), ["hot:2", "queued:2", "compiling:2", "installed:2", "exit:2"]);
     assert_eq!(steps_of("huge"), ["hot:5", "queued:5", "compiling:5", "failed:5"]);
+    let last_steps = ["installed:1", "unlinked:1", "evicted:1", "retired:1", "freed:1"];
+    assert_eq!(steps_of("first")[3..], last_steps);
     assert!(events.iter().all(|event| event["thread"].starts_with("hathi-")), "a script's thread emitted one");
 }

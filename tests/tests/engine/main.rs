@@ -1,3 +1,5 @@
+mod code_memory;
 mod events;
 mod modes;
+mod races;
 mod threads;

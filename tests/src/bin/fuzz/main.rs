@@ -75,13 +75,6 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     Ok(if differing == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The first line on which a runner's outcome differs from the interpreter's, as each has it.
-fn difference(runner: &Runner, source: &str, interpreted: &str) -> std::io::Result<Option<(String, String)>> {
-    let outcome = runner.run(source)?;
-    let lines = |text: &str| text.split('\n').map(String::from).chain(["(the end)".into()]).collect::<Vec<_>>();
-    Ok(lines(runner.share_of(interpreted)).into_iter().zip(lines(&outcome)).find(|(expected, got)| expected != got))
-}
-
 fn check(seed: u64, options: &Options) -> std::io::Result<Verdict> {
     let (mut program, interpreter) = (generate::program(seed), Runner::Hathi("off".into()));
     let source = program.to_string();
@@ -91,13 +84,13 @@ fn check(seed: u64, options: &Options) -> std::io::Result<Verdict> {
     }
     let modes = ["warm".into(), format!("exits:{seed}"), "eager".into()].map(Runner::Hathi);
     for runner in modes.into_iter().filter(|_| options.tries_jit).chain(options.php.clone().map(Runner::Php)) {
-        let Some(mut lines) = difference(&runner, &source, &interpreted)? else { continue };
+        let Some(mut lines) = runner.difference(&source, &interpreted)? else { continue };
         let was_fatal = interpreted.contains("Fatal error");
         let mut still_fails = |source: &str| {
             let is_sound =
                 |outcome: &String| !run::hit_a_limit(outcome) && (was_fatal || !outcome.contains("Fatal error"));
             let interpreted = interpreter.run(source).ok().filter(is_sound);
-            let found = interpreted.and_then(|interpreted| difference(&runner, source, &interpreted).ok()?);
+            let found = interpreted.and_then(|interpreted| runner.difference(source, &interpreted).ok()?);
             found.map(|found| lines = found).is_some()
         };
         if options.shrinks {

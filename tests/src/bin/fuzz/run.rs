@@ -11,8 +11,9 @@ const LIMITS: Limits = Limits { memory: Some(32 << 20), time: Some(Duration::fro
 /// After this, the engine has failed to keep its own limit.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Starts the line of what only Hathi's modes can agree on.
-const FIGURES: &str = "\nFigures: ";
+/// Starts the part that only Hathi's modes can agree on.
+const FIGURES: &str = "\nJobs failed: ";
+const IN_USE: &str = " bytes in use";
 
 /// Lets go of all that a program can hold, so that what stays has leaked.
 const CLEAN_UP: &str = "foreach (array_keys($GLOBALS) as $name) { unset($GLOBALS[$name]); } unset($name);
@@ -43,12 +44,18 @@ impl Runner {
         Ok(output + &errors + &crash)
     }
 
-    /// The part of the interpreter's outcome that this runner must match.
-    pub fn share_of<'a>(&self, outcome: &'a str) -> &'a str {
-        match self {
-            Self::Hathi(_) => outcome,
-            Self::Php(_) => outcome.rsplit_once(FIGURES).map_or(outcome, |(output, _)| output),
-        }
+    /// The first line on which its outcome is not what the interpreter's calls for, as each has it.
+    pub fn difference(&self, source: &str, interpreted: &str) -> io::Result<Option<(String, String)>> {
+        let outcome = self.run(source)?;
+        let expected = match self {
+            Self::Hathi(_) => interpreted,
+            Self::Php(_) => interpreted.rsplit_once(FIGURES).map_or(interpreted, |(output, _)| output),
+        };
+        // Native code may do without some memory, but must not leave more behind.
+        let bytes = |line: &str| line.strip_suffix(IN_USE)?.parse::<u64>().ok();
+        let agree = |expected: &str, got: &str| expected == got || bytes(got).is_some() && bytes(got) < bytes(expected);
+        let [expected, got] = [expected, &outcome].map(|text| text.split('\n').chain(["(the end)"]));
+        Ok(expected.zip(got).find(|(expected, got)| !agree(expected, got)).map(|(a, b)| (a.into(), b.into())))
     }
 }
 
@@ -76,7 +83,7 @@ pub fn serve(mode: &str) -> Result<(), Box<dyn std::error::Error>> {
             php.run::<()>(&Script::new("Standard input code", source))?;
             php.eval(CLEAN_UP).map(|bytes| memory = bytes)
         });
-        println!("{FIGURES}{memory} bytes in use, {} jobs failed", engine.jit_stats().jobs_failed);
+        println!("{FIGURES}{}\n{memory}{IN_USE}", engine.jit_stats().jobs_failed);
         std::process::exit(0)
     };
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn::<_, ()>(work)?;

@@ -248,12 +248,17 @@ pub fn summarize(vm: &mut Vm, text: &mut Str, value: &Value) {
 
 /// Spells the bytes that are not printable as a string literal would.
 pub fn escape(bytes: &[u8]) -> Str {
-    let mut text = Str::default();
+    Str::new(escape_off_heap(bytes).as_bytes())
+}
+
+/// As [`escape`], for use outside a request too.
+pub(crate) fn escape_off_heap(bytes: &[u8]) -> String {
+    let mut text = String::new();
     for &byte in bytes {
         match b"\n\r\t\x0c\x0b\\\x1b".iter().position(|&special| special == byte) {
-            Some(index) => text.push(&[b'\\', b"nrtfv\\e"[index]]),
-            None if (32..127).contains(&byte) => text.push_byte(byte),
-            None => _ = write!(text, "\\x{byte:02X}"),
+            Some(index) => text.extend(['\\', b"nrtfv\\e"[index].into()]),
+            None if (32..127).contains(&byte) => text.push(byte.into()),
+            None => text += &format!("\\x{byte:02X}"),
         }
     }
     text

@@ -13,6 +13,7 @@ use hathi_shared::abi::{CALL_HEAD, Frame, FrameFlags};
 use hathi_shared::layout::ObjectFlags;
 use hathi_shared::{Op, Reg};
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::ptr::null_mut;
 
 const DEFAULT_STACK_SIZE: usize = 2 << 20;
@@ -55,6 +56,7 @@ struct Context {
     frame: *mut Frame,
     stack: Stack,
     stack_floor: usize,
+    machine_stack: Range<usize>,
     reporting: i64,
     fiber: Option<u32>,
 }
@@ -128,6 +130,7 @@ impl Fiber {
         let Some(context) = parked.as_mut() else { return };
         std::mem::swap(&mut vm.frame, &mut context.frame);
         std::mem::swap(&mut vm.stack, &mut context.stack);
+        std::mem::swap(&mut vm.machine_stack, &mut context.machine_stack);
         std::mem::swap(&mut vm.errors.reporting, &mut context.reporting);
         std::mem::swap(&mut vm.lifecycle.fiber, &mut context.fiber);
         let floor = std::mem::replace(&mut context.stack_floor, vm.stack_floor);
@@ -139,6 +142,7 @@ impl Fiber {
         let Some(mut coroutine) = self.coroutine.take() else { return input };
         self.status.set(Status::Running);
         self.link_to(vm.frame);
+        vm.mark_machine_stack();
         self.swap_context(vm);
         // The fiber reaches the VM through the heap, so hand it this very borrow.
         crate::heap::heap().vm = vm;
@@ -239,6 +243,11 @@ pub(crate) fn is_bottom(vm: &Vm, frame: FrameRef) -> bool {
     frame.is_builtin() && frame.function().name.key == "fiber" && frame.function() == vm.image.function_of(&BOTTOM)
 }
 
+/// The used part of the machine stack that waits on this object, if it is a fiber: its own, or its resumer's.
+pub(crate) fn parked_machine_stack(object: &Object) -> Option<Range<usize>> {
+    Some(object.native::<Fiber>()?.parked.borrow().as_ref()?.machine_stack.clone())
+}
+
 /// What a fiber was made from, until it ends.
 pub fn callback(object: &Object) -> Option<Value> {
     object.state::<Fiber>().callback.borrow().as_ref().map(|(value, _)| value.clone())
@@ -315,6 +324,7 @@ fn launch(vm: &mut Vm, this: &Object, arguments: Array) -> Res {
         frame: null_mut(),
         stack: Stack::default(),
         stack_floor: machine_stack.limit().get() + STACK_RESERVE,
+        machine_stack: machine_stack.base().get()..machine_stack.base().get(),
         reporting: vm.configured_reporting(),
         fiber: Some(this.id()),
     }));
@@ -391,6 +401,7 @@ fn suspend(vm: &mut Vm, value: &Value) -> Res {
         return Err(refuse(vm, "Cannot suspend in a force-closed fiber"));
     }
     check_may_switch(vm)?;
+    vm.mark_machine_stack();
     // Others change the VM meanwhile, which the optimiser must see.
     crate::heap::heap().vm = vm;
     // SAFETY: the yielder lies on the stack that is running.

@@ -30,6 +30,16 @@ struct Link {
     /// The address of the VM's state, or zero once the VM is gone.
     state: usize,
     stop: Option<Stop>,
+    is_nudged: bool,
+}
+
+impl Link {
+    fn raise(&self) {
+        if self.state != 0 {
+            // SAFETY: the VM clears the address under the link's lock before it unmaps the state.
+            unsafe { raise(self.state as *const VmState) };
+        }
+    }
 }
 
 /// Lets another thread end a VM's request.
@@ -44,7 +54,7 @@ impl PartialEq for Interrupter {
 
 impl Interrupter {
     pub(crate) fn new(heap: *mut Heap) -> Self {
-        Self(Arc::new(Mutex::new(Link { state: heap as usize, stop: None })))
+        Self(Arc::new(Mutex::new(Link { state: heap as usize, ..Link::default() })))
     }
 
     pub fn stop(&self, reason: Stop) {
@@ -52,10 +62,14 @@ impl Interrupter {
         if !link.stop.is_some_and(Stop::lasts) {
             link.stop = Some(reason);
         }
-        if link.state != 0 {
-            // SAFETY: the VM clears the address under this lock before it unmaps the state.
-            unsafe { raise(link.state as *const VmState) };
-        }
+        link.raise();
+    }
+
+    /// Has the VM look for retired code on its stacks at its next poll.
+    pub(crate) fn nudge(&self) {
+        let mut link = self.0.lock();
+        link.is_nudged = true;
+        link.raise();
     }
 
     /// Whether the request will end at its next poll.
@@ -63,9 +77,10 @@ impl Interrupter {
         self.0.lock().stop.is_some()
     }
 
-    pub(crate) fn take(&self) -> Option<Stop> {
-        let stop = &mut self.0.lock().stop;
-        stop.take_if(|stop| !stop.lasts()).or(*stop)
+    /// Why the request must stop, and whether it was nudged.
+    pub(crate) fn take(&self) -> (Option<Stop>, bool) {
+        let Link { stop, is_nudged, .. } = &mut *self.0.lock();
+        (stop.take_if(|stop| !stop.lasts()).or(*stop), std::mem::take(is_nudged))
     }
 
     pub(crate) fn reset(&self) {

@@ -4,6 +4,7 @@ mod arrays;
 mod exit;
 mod helpers;
 mod names;
+mod stacks;
 mod strings;
 mod tiering;
 

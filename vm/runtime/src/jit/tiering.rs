@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::heap::heap;
-use crate::interp::{Next, control, profile, unwind};
+use crate::interp::{Next, control, fast, profile, unwind};
 use crate::vm::FrameRef;
 use crate::{Array, Value, Vm};
 use hathi_shared::abi::FrameEntry;
@@ -60,7 +60,9 @@ fn submit(vm: &Vm, region: RegionId, site: &Site, from: Tier) {
         generator_class: vm.image.generator_class(),
         empty_array: Array::new().address(),
     };
-    if !jit.service.submit(Job { region, runtime }) {
+    let constants = &vm.body_of(region.function).constants;
+    let counting_handler = fast::decode(region.function, constants, region.label as usize).0 as usize;
+    if !jit.service.submit(Job { region, runtime, counting_handler }) {
         site.set_tier(from);
     }
 }
@@ -88,7 +90,7 @@ pub(crate) fn resume_natively(vm: &mut Vm, start: Next) -> Option<Next> {
 /// Runs a region's native code if it can, and else gives `instead`. `None` if the frame has yielded.
 #[inline(always)]
 fn take_over(vm: &mut Vm, instr: &'static Instr, instead: Next) -> Option<Next> {
-    let (code, frame) = (instr.native.load(Ordering::Acquire), instead.1);
+    let (code, frame) = (hathi_shared::swap::code_in(&instr.native), instead.1);
     if code == 0 || !vm.has_stack_for_native_code() {
         return Some(instead);
     }

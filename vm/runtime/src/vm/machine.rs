@@ -6,6 +6,7 @@ use crate::heap::{Heap, make_current};
 use crate::{Image, Interrupter, Value};
 use hathi_shared::CacheSlot;
 use hathi_shared::abi::CacheEntry;
+use hathi_shared::swap::Reader;
 use std::io::Write;
 use std::sync::{Arc, Weak};
 
@@ -23,6 +24,7 @@ pub struct Machine {
     /// A class, a site and the method that it calls.
     pub(super) methods: Vec<[usize; 3]>,
     pub(super) interrupter: Interrupter,
+    pub(crate) reader: Option<Arc<Reader>>,
     /// No allocation above this can succeed, whatever the memory limit.
     pub(super) largest_block: usize,
 }
@@ -32,13 +34,19 @@ impl Machine {
         let heap = Heap::map();
         // SAFETY: `sysconf` only reads.
         let memory = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES).saturating_mul(libc::sysconf(libc::_SC_PAGESIZE)) };
+        let interrupter = Interrupter::new(heap);
+        let reader = image.jit.as_ref().map(|jit| {
+            let interrupter = interrupter.clone();
+            jit.service.readers().add(Box::new(move || interrupter.nudge()))
+        });
         Self {
             image: Arc::downgrade(image),
             heap,
             touched: Vec::new(),
             persistent: TypeMap::default(),
             methods: vec![[0; 3]; crate::interp::init::METHOD_CACHE_SIZE],
-            interrupter: Interrupter::new(heap),
+            interrupter,
+            reader,
             largest_block: usize::try_from(memory).unwrap_or(usize::MAX).min(1 << 34),
         }
     }
@@ -57,6 +65,7 @@ impl Machine {
         let (heap, held_image) = (self.heap, self.image.upgrade().expect("the caller holds the image"));
         let outer = make_current(heap);
         self.interrupter.reset();
+        self.reader.as_deref().inspect(|reader| reader.start_request());
         // SAFETY: the VM is gone before this function returns, and so before the image or the writers are.
         let (image, [sink, log]) = unsafe {
             (&*Arc::as_ptr(&held_image), std::mem::transmute::<[&mut dyn Write; 2], [&mut dyn Write; 2]>([sink, log]))
@@ -66,6 +75,7 @@ impl Machine {
             frame: std::ptr::null_mut(),
             stack: Stack::default(),
             stack_floor: 0,
+            machine_stack: 0..0,
             probing: false,
             heat_mask: crate::jit::Jit::heat_mask(image.jit.as_ref()),
             result: Value::UNDEF,
@@ -85,6 +95,7 @@ impl Machine {
         // SAFETY: the heap is ours, and the VM stays in place until the request ends.
         unsafe { (*heap).vm = &raw mut vm };
         let here = std::ptr::from_ref(&vm) as usize;
+        vm.machine_stack = here..here;
         vm.set_stack_floor(here.saturating_sub(stacker::remaining_stack().unwrap_or(1 << 20)) + STACK_RESERVE);
         vm.set_memory_limit(128 << 20);
         let result = work(&mut vm);
@@ -100,6 +111,7 @@ impl Machine {
                 heap.byte_add(slot.offset()).cast::<CacheEntry>().write(CacheEntry::default());
             }
         }
+        machine.reader.as_deref().inspect(|reader| reader.end_request());
         make_current(outer);
         (machine, result)
     }

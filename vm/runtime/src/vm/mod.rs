@@ -87,6 +87,8 @@ pub struct Vm {
     pub(crate) stack: Stack,
     /// The lowest address that the machine stack may reach before calls stay interpreted.
     pub(crate) stack_floor: usize,
+    /// The part of the running machine stack that can have native code on it. Its start is as it was last marked.
+    pub(crate) machine_stack: std::ops::Range<usize>,
     /// Native code is trying something that must have no effect. Whatever would have one unwinds instead.
     pub(crate) probing: bool,
     /// A hot counter is looked at when it has none of these bits.
@@ -104,7 +106,7 @@ pub struct Vm {
     pub(crate) lifecycle: lifecycle::Lifecycle,
     surroundings: grants::Surroundings,
     locals: TypeMap,
-    machine: Machine,
+    pub(crate) machine: Machine,
 }
 
 impl Vm {

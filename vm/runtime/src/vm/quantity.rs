@@ -10,7 +10,7 @@ pub fn check_quantity(text: &[u8]) -> (i64, Option<String>) {
     let is_space = |byte: &&u8| matches!(byte, b' ' | 9..=13);
     let start = text.iter().take_while(is_space).count();
     let trimmed = &text[start..text.len() - text[start..].iter().rev().take_while(is_space).count()];
-    let shown = |bytes: &[u8]| crate::classes::exception::escape(bytes).to_string();
+    let shown = crate::classes::exception::escape_off_heap;
     let invalid = |problem: &str| format!("Invalid quantity \"{}\"{problem}", shown(text));
     let as_zero = |problem: &str| (0, Some(format!("{problem}, interpreting as \"0\" {LEGACY}")));
     let (is_negative, unsigned) = match trimmed {

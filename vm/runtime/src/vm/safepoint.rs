@@ -33,8 +33,13 @@ impl Vm {
     pub(crate) fn handle_interrupt(&mut self) -> Res<()> {
         self.before_effect()?;
         heap().state.interrupt.store(false, Ordering::SeqCst);
+        // This waits for a thread that is halfway through interrupting, whose stack limit would otherwise stay.
+        let (stop, is_nudged) = self.machine.interrupter.take();
         self.set_stack_floor(self.stack_floor);
-        match self.machine.interrupter.take() {
+        if is_nudged {
+            self.review_retired_code();
+        }
+        match stop {
             Some(stop @ (Stop::Cancelled | Stop::Overdue(_))) => {
                 heap().interrupt();
                 return Err(match stop {
