@@ -28,6 +28,10 @@ const VARIABLES: [(&str, &str); 18] = [
 /// How many of those are shown when the main loop ends.
 const SHOWN: usize = 13;
 
+/// The sorts that a program does without. The fewer kinds of value it has, the more its statements meet in the same ones.
+const THEMES: [&str; 10] =
+    ["", "", "", "MmzPFdSsTAxOo", "MmzPSsTAxOo", "MmzPSsTOo", "MmzSsTFdOo", "MmzPFdSsTAx", "MmzPFdAxOo", "FdSsT"];
+
 const HANDLER: &str = "set_error_handler(function ($level, $message, $file, $line) { echo \"[$message @$line]\"; });\n";
 
 /// Cycles are collected at moments that the JIT may change, so that waits until destructors are silent.
@@ -77,13 +81,19 @@ pub fn program(seed: u64) -> Node {
 impl Generator {
     fn new(seed: u64) -> Self {
         let (mut random, mut sorts) = (Rng::with_seed(seed), BTreeMap::new());
-        let share = [8, 15, 30, 60][random.usize(..4)];
+        let theme = THEMES[random.usize(..THEMES.len())];
+        let share = if theme.is_empty() { [8, 15, 30, 60] } else { [20, 35, 50, 80] }[random.usize(..4)];
+        let fits = |template: &&str| !theme.chars().any(|sort| template.contains(&format!("#{sort}")));
         for section in include_str!("grammar.txt").split("\n== ").skip(1) {
             let mut lines = section.lines().filter(|line| !line.is_empty() && !line.starts_with("//"));
             let (name, fallback) = lines.next().expect("a section has a head").split_at(1);
             let chosen =
                 lines.filter_map(|line| line.strip_prefix("! ").or((random.u8(..100) < share).then_some(line)));
-            let templates = chosen.map(String::from).collect();
+            let templates = chosen
+                .filter(fits)
+                .map(String::from)
+                .chain((!fallback.is_empty() && theme.contains(name)).then(|| fallback.into()))
+                .collect();
             sorts
                 .insert(name.chars().next().expect("a sort has a name"), Sort { fallback: fallback.trim(), templates });
         }
