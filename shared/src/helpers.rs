@@ -6,7 +6,7 @@
 use crate::abi::{Frame, Next, VmState};
 use crate::layout::{ArrayHeader, ArrayKind, ObjectHeader, RefCell, StrHeader};
 use crate::snapshot::{Activation, Snapshot};
-use crate::{BinaryOp, Class, Function, Instr, Name, RawValue, Tag, Type, UnaryOp};
+use crate::{BinaryOp, Class, Function, Instr, Name, Property, RawValue, Tag, Type, UnaryOp};
 
 type State = *mut VmState;
 type Array = *mut ArrayHeader;
@@ -22,6 +22,18 @@ pub enum IfMissing {
     GiveUp,
     AddNull,
     AddArray,
+}
+
+/// Why [`Helpers::named_property`] is asked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum PropertyUse {
+    Read,
+    /// What is missing reads as null.
+    ReadQuietly,
+    Change,
+    /// What is missing is added as null.
+    Write,
 }
 
 macro_rules! helpers {
@@ -54,6 +66,8 @@ helpers! {
     fn find_method(state: State, function: &'static Function, instr: &'static Instr, class: &'static Class) -> usize;
     /// Probes for the offset of a plain property in an object, for one step of an op's place.
     fn find_property(state: State, function: &'static Function, instr: &'static Instr, step: usize, object: *mut ObjectHeader) -> usize;
+    /// Probes for the slot of a property by its name. Only a dynamic one is found for changing.
+    fn named_property(object: *mut ObjectHeader, name: Str, scope: Option<&'static Class>, purpose: PropertyUse) -> *const RawValue;
     fn has_type(state: State, class: &'static Class, ty: &'static Type, scope: Option<&'static Class>) -> u64;
     fn is_instance(state: State, class: &'static Class, key: Name) -> u64;
 
@@ -69,6 +83,8 @@ helpers! {
     fn register_object(object: *mut ObjectHeader) -> u64;
     /// Takes the value over.
     fn new_reference(bits: u64, tag: Tag) -> *mut RefCell;
+    /// Makes a slot a reference, and gives that borrowed. `holder` is the property that the slot is, which is set.
+    fn make_reference(slot: *mut RawValue, holder: Option<&'static Property>) -> *mut RefCell;
     /// Frees a value whose count is one.
     fn free(bits: u64, tag: Tag);
     fn free_string(text: Str);
@@ -84,6 +100,10 @@ helpers! {
     /// Moves a value into an unshared array, and gives the old one or null. If that has a type outside `old_types`,
     /// it changes nothing and gives `Undef`.
     fn set_element(array: Array, key_bits: u64, key_tag: Tag, bits: u64, tag: Tag, old_types: u32) -> RawValue;
+    /// Makes an element of an unshared array a reference, adding it if need be, and gives that borrowed.
+    fn reference_element(array: Array, key_bits: u64, key_tag: Tag) -> *mut RefCell;
+    /// Steps a `foreach` by reference over an array, and gives the next element borrowed, or null at the end.
+    fn next_reference(iterator: *mut RawValue) -> *mut RefCell;
     /// Moves a value to the end of an unshared array that is not full.
     fn push(array: Array, bits: u64, tag: Tag);
     /// Takes an element out of an unshared array, and gives it or null.
@@ -101,6 +121,8 @@ helpers! {
     fn append(state: State, text: Str, bits: u64, tag: Tag) -> Str;
     /// Probes: prints a string or an integer, and gives whether it did.
     fn echo(state: State, bits: u64, tag: Tag) -> u64;
+    /// Trades a string for one with another byte at an offset inside it.
+    fn set_byte(text: Str, offset: usize, byte: u8) -> Str;
     fn strings_equal(a: Str, b: Str) -> u64;
     /// The label that a `Switch` on strings jumps to.
     fn switch_on_string(instr: &'static Instr, subject: Str) -> u64;

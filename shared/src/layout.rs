@@ -170,6 +170,8 @@ bitflags::bitflags! {
         const CLONING = 1 << 3;
         /// Its class intercepts properties, by hooks or natively, so an inherited slot may not be the whole story.
         const HOOKED = 1 << 4;
+        /// It converts to `false`, as a number that is zero does.
+        const FALSY = 1 << 5;
     }
 }
 

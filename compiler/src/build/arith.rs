@@ -6,6 +6,7 @@ use super::{Builder, Res, Stop};
 use crate::ir::{Inst, Kind, V};
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use hathi_shared::layout::ObjectFlags;
 use hathi_shared::snapshot::ExitReason;
 use hathi_shared::{BinaryOp, Tag, TypeMask, UnaryOp};
 
@@ -243,7 +244,7 @@ impl Builder {
     }
 
     pub fn is_truthy(&mut self, value: Val) -> Res<V> {
-        const ALWAYS: TypeMask = TypeMask::TRUE.union(TypeMask::OBJECT).union(TypeMask::RESOURCE);
+        const ALWAYS: TypeMask = TypeMask::TRUE.union(TypeMask::RESOURCE);
         if self.is(value, TAG_ONLY | ALWAYS) {
             return Ok(self.has_type(value.tag, ALWAYS));
         }
@@ -252,6 +253,7 @@ impl Builder {
             let truth = match this.sole_tag(value) {
                 Some(Tag::Int) => this.differs(bits, 0),
                 Some(Tag::Str) => this.is_truthy_string(bits),
+                Some(Tag::Object) => this.lacks(bits, ObjectFlags::FALSY),
                 Some(Tag::Array) => {
                     let count = this.count_of(bits);
                     this.differs(count, 0)

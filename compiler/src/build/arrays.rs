@@ -9,7 +9,7 @@ use crate::ir::{Address, V, Width};
 use cranelift_codegen::ir::Opcode;
 use hathi_shared::feedback::{Probe, Seen};
 use hathi_shared::layout::{ArrayHeader, ArrayKind};
-use hathi_shared::{Operand, RawValue, Reg, Tag, TypeMask};
+use hathi_shared::{Operand, Reg, Tag, TypeMask};
 use std::mem::offset_of;
 
 pub const KINDS: Seen = Seen::INTS.union(Seen::FLOATS).union(Seen::VALUES).union(Seen::MAP);
@@ -72,7 +72,12 @@ impl Builder {
         let remembered = self.recall(Memory::ArrayHeader, Field::Kind.of(array).1);
         let known = remembered.and_then(|kind| self.known(kind)).and_then(|kind| ArrayKind::ALL.get(kind as usize));
         // Where there was no array, a write makes an empty one.
-        let created = if probe.seen().contains(Seen::MISSING) { Seen::EMPTY } else { Seen::empty() };
+        let created =
+            if probe.seen().contains(Seen::MISSING) || probe.types().intersects(TypeMask::NULL | TypeMask::UNDEF) {
+                Seen::EMPTY
+            } else {
+                Seen::empty()
+            };
         known.map_or(probe.seen() & (KINDS | Seen::EMPTY) | created, |&kind| Seen::kind(kind))
     }
 
@@ -137,11 +142,7 @@ impl Builder {
         let (array, owner) = match shape {
             _ if values.is_empty() => (self.int(self.runtime.empty_array as i64), Owner::Lasting),
             Some(shape) => {
-                let room = self.spare_room(values.len() * size_of::<RawValue>());
-                for (index, &value) in values.iter().enumerate() {
-                    self.write_value(room.plus(index * size_of::<RawValue>()), value);
-                }
-                let (shape, list) = (self.raw(Operand::Const(shape)).bits, self.plus(room.base, room.offset.into()));
+                let (shape, list) = (self.raw(Operand::Const(shape)).bits, self.write_values(&values));
                 (self.call(self.helpers.new_shaped, [shape, list]), Owner::Itself)
             }
             None => (self.new_list(&values), Owner::Itself),

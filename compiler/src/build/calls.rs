@@ -189,16 +189,19 @@ impl Builder {
             Some(function) => function.takes_by_ref(index),
             None => self.expect_plain(function, Operand::Var(call)).map(|()| false)?,
         };
-        let value = if by_ref { self.make_reference(place) } else { self.fetch(place, FetchMode::Read) }?;
-        self.finish(value)
+        if !by_ref {
+            return self.fetch_op(place, FetchMode::Read);
+        }
+        let reference = self.make_reference(place)?;
+        self.finish(reference)
     }
 
     pub fn call_op(&mut self, call: Reg, arguments: &[Argument], result: CallResult, has_dst: bool) -> Res<()> {
         if arguments.iter().any(|argument| argument.name.is_some() || argument.kind == ArgumentKind::Spread) {
-            return Err(Stop::Declined);
+            return self.call_by_names(call, arguments, result);
         }
         let (head, operand) = (self.index(call), Operand::Temp(call));
-        let callee = self.held(head);
+        let callee = self.read(operand)?;
         if self.is(callee, TypeMask::NULL) && arguments.is_empty() {
             let nothing = self.null();
             return self.complete_call(head, nothing, result);
@@ -323,16 +326,63 @@ impl Builder {
         let area = self.write_area(head, count);
         arguments.for_each(|index| self.clear(index));
         self.prepare_for_php();
+        let result = self.enter(function, area, count);
+        self.returned(function, result)
+    }
+
+    /// Calls through the handler cell. The result is `Undef` if the callee has thrown.
+    fn enter(&mut self, function: V, area: V, count: usize) -> Val {
         let (entry, count) = (self.pinned(Kind::Int), self.int(count as i64));
         self.emit(Inst::LoadShared { dst: entry, width: Width::Word, from: function.at(offset_of!(Function, entry)) });
         let [bits, tag] = self.call_address(entry, &[self.vm, self.record, function, area, count], Returns::Value);
         self.recover_from_php();
-        let result =
-            self.expect_or(Val::new(tag, bits, Owner::Itself), TypeMask::all() - TypeMask::UNDEF, ExitReason::Unwind)?;
+        Val::new(tag, bits, Owner::Itself)
+    }
+
+    fn returned(&mut self, function: V, result: Val) -> Res<Val> {
+        let result = self.expect_or(result, TypeMask::all() - TypeMask::UNDEF, ExitReason::Unwind)?;
         let known = self.known_function(function).filter(|known| known.builtin.is_none());
         let declared = known.and_then(|known| known.code.return_type.as_ref()).map(Type::possible_types);
-        self.typed(tag, declared.unwrap_or(TypeMask::MIXED));
+        self.typed(result.tag, declared.unwrap_or(TypeMask::MIXED));
         Ok(result)
+    }
+
+    /// Writes values behind the frames, and gives their address.
+    pub fn write_values(&mut self, values: &[Val]) -> V {
+        let room = self.spare_room(size_of::<RawValue>() * values.len());
+        for (index, &value) in values.iter().enumerate() {
+            self.write_value(room.plus(index * size_of::<RawValue>()), value);
+        }
+        self.plus(room.base, room.offset.into())
+    }
+
+    /// Calls a plain function with borrowed values, rather than with a call area of the frame.
+    pub fn call_with(&mut self, function: &'static Function, head: [Val; 2], arguments: &[Val]) -> Res<Val> {
+        let held = head.into_iter().filter(|value| value.owner == Owner::Heap);
+        held.clone().chain(arguments.iter().copied()).for_each(|value| self.retain(value));
+        let (area, address) = (self.write_values(&[&head, arguments].concat()), self.function_pointer(function));
+        self.prepare_for_php();
+        let result = self.enter(address, area, arguments.len());
+        held.for_each(|value| self.release(value));
+        self.returned(address, result)
+    }
+
+    /// A call of a known function that names arguments, which all have parameters of their own.
+    fn call_by_names(&mut self, call: Reg, arguments: &[Argument], result: CallResult) -> Res<()> {
+        let (head, function) = (self.index(call), self.callee(Operand::Temp(call))?);
+        let function = self.known_function(function).filter(|function| function.is_plain).ok_or(Stop::Declined)?;
+        let (params, mut ordered) = (function.code.fixed_params(), Vec::new());
+        for (index, argument) in arguments.iter().enumerate() {
+            let position = argument.name.map_or(Some(index), |name| params.iter().position(|param| param.name == name));
+            let position = position.filter(|_| argument.kind != ArgumentKind::Spread).ok_or(Stop::Declined)?;
+            ordered.resize(ordered.len().max(position + 1), None);
+            let value = self.read(Operand::Temp(call.plus(CALL_HEAD + index)))?;
+            ordered[position].replace(value).map_or(Ok(()), |_| Err(Stop::Declined))?;
+        }
+        let ordered: Vec<_> = ordered.into_iter().map(|value| value.unwrap_or_else(|| self.undef())).collect();
+        let callee = [self.borrow(head), self.borrow(head + 1)];
+        let returned = self.call_with(function, callee, &ordered)?;
+        self.complete_call(head, returned, result)
     }
 
     fn call_builtin(&mut self, function: &'static Function, call: Reg, count: usize) -> Res<Val> {
@@ -351,12 +401,21 @@ impl Builder {
         if let Some(result) = self.intrinsic(function, &arguments) {
             return result;
         }
-        let fits = arguments.iter().enumerate().all(|(index, &argument)| self.is(argument, function.mask_for(index)));
-        if !fits || !function.builtin_has(BuiltinFlags::PURE) {
+        if !function.builtin_has(BuiltinFlags::PURE) {
             return self.call_entry(address, head, count);
         }
-        arguments.into_iter().for_each(|argument| self.shared(argument));
-        let (area, count) = (self.write_area(head, count), self.int(count as i64));
+        let mut values = vec![self.borrow(head), self.borrow(head + 1)];
+        for (index, argument) in arguments.into_iter().enumerate() {
+            let wanted = function.mask_for(index);
+            let widens = wanted.has(Tag::Float) && !wanted.has(Tag::Int) && self.is(argument, TypeMask::NUMBER);
+            if !widens && !self.is(argument, wanted) {
+                return self.call_entry(address, head, count);
+            }
+            let float = widens.then(|| self.float_of(argument));
+            values.push(float.map_or(argument, |float| self.number(float)));
+        }
+        values.iter().for_each(|&argument| self.shared(argument));
+        let (area, count) = (self.write_values(&values), self.int(count as i64));
         let result = self.call_for_two(self.helpers.call_pure, [self.vm, address, area, count]);
         self.probed(result, TypeMask::MIXED)
     }

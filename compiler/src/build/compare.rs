@@ -6,7 +6,7 @@ use super::{Builder, Res};
 use crate::ir::{End, Kind, V};
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use hathi_shared::{BinaryOp, Label, LiteralKey, Name, Operand, TypeMask};
+use hathi_shared::{BinaryOp, Label, LiteralKey, Name, Operand, TypeMask, UnaryOp};
 use std::collections::BTreeMap;
 
 /// The types whose values are identical exactly if their payloads are.
@@ -31,6 +31,15 @@ impl Builder {
             Identical => self.identical(a, b),
             Equal if both_are(TypeMask::BOOL) || both_are(TypeMask::STRING) && (is_text(a) || is_text(b)) => {
                 self.identical(a, b)
+            }
+            Equal if self.is(a, TypeMask::NULL) && !self.is(b, TypeMask::NULL) => self.comparison(Equal, b, a),
+            Equal
+                if self.is(b, TypeMask::NULL)
+                    && self.is(a, TAG_ONLY | TypeMask::INT | TypeMask::ARRAY | TypeMask::OBJECT) =>
+            {
+                let is_object = self.has_type(a.tag, TypeMask::OBJECT);
+                let no = self.truth(false);
+                self.either(is_object, |this| Ok(this.boolean(no)), |this| this.unary(UnaryOp::Not, a))
             }
             _ if both_are(TypeMask::NUMBER) => {
                 let are_ints = self.are_both(a, b, TypeMask::INT);

@@ -8,12 +8,12 @@ use super::strings::TEXT;
 use super::value::{Owner, Val};
 use super::{Builder, Odds, Res, Stop};
 use crate::ir::{V, Width};
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use hathi_shared::feedback::{Probe, Seen};
 use hathi_shared::helpers::IfMissing;
 use hathi_shared::layout::{ArrayKind, Bucket};
 use hathi_shared::snapshot::ExitReason;
-use hathi_shared::{Operand, TypeMask, integer_key};
+use hathi_shared::{Operand, TypeMask, UnaryOp, integer_key};
 use std::mem::offset_of;
 use std::sync::atomic::Ordering;
 
@@ -32,6 +32,12 @@ impl Builder {
         match self.known_name(key).and_then(|name| integer_key(&name)) {
             Some(index) => Ok(self.integer(index)),
             None if self.is(key, TEXT) => Ok(key),
+            None if self.is(key, TypeMask::FLOAT) => {
+                let index = self.unary(UnaryOp::ToInt, key)?;
+                let back = self.float_of(index);
+                let is_whole = self.compare_floats(FloatCC::Equal, back, key.bits);
+                self.guard(is_whole, ExitReason::Effect).map(|()| index)
+            }
             None => Err(Stop::Declined),
         }
     }

@@ -18,6 +18,7 @@ impl Answer for u64 {}
 impl Answer for i64 {}
 impl Answer for usize {}
 impl<T> Answer for *mut T {}
+impl<T> Answer for *const T {}
 
 macro_rules! answers {
     ($($type:ty => $returns:ident),*) => {$(

@@ -1,7 +1,7 @@
 //! `foreach` by value, over arrays and generators.
 
 use super::arrays::{Field, element_tag, sole_kind};
-use super::facts::{ANY, Range};
+use super::facts::{ANY, Memory, Range};
 use super::value::{Owner, Val};
 use super::{Builder, Odds, Res, Stop};
 use crate::ir::{V, Width};
@@ -36,6 +36,34 @@ impl Builder {
         let is_generator = self.is_among(class, [generator_class]);
         self.guard(is_generator, ExitReason::Class)?;
         self.next_yielded(iterator, generator, progress, done)
+    }
+
+    /// Built-ins that splice the array move the position, so that stays in memory.
+    pub fn iterate_by_reference(&mut self, iterator: Reg, wants_key: bool, done: Label) -> Res<()> {
+        let (subject, progress) = (self.read(Operand::Var(iterator))?, self.read(Operand::Var(iterator.plus(1)))?);
+        if !self.is(subject, TypeMask::ARRAY) || !self.is(progress, TypeMask::INT) {
+            return Err(Stop::Declined);
+        }
+        let (index, reference) = (self.index(iterator), self.raw(Operand::Var(iterator)));
+        let reference = self.expect(reference, TypeMask::REF)?;
+        self.own_heap_values(TypeMask::ARRAY);
+        [index, index + 1].into_iter().for_each(|index| self.unload(index));
+        let at = self.address_of(index);
+        let registers = self.plus(at.base, at.offset.into());
+        let element = self.call(self.helpers.next_reference, [registers]);
+        self.state.facts.forget(|memory, _| memory != Memory::Property);
+        let is_done = self.equals(element, 0);
+        self.jump_if(is_done, done)?;
+        let mut key = self.null();
+        if wants_key {
+            let (array, next) =
+                (self.referenced(reference).bits, self.load_afresh(Width::Word, self.address_of(index + 1)));
+            let position = self.plus(next, -1);
+            let [bits, tag] = self.call_for_two(self.helpers.key_at, [array, position]);
+            key = Val::new(self.typed(tag, TypeMask::INT | TypeMask::STRING), bits, Owner::Heap);
+        }
+        let element = self.counted_reference(element);
+        self.finish_with_two(element, key)
     }
 
     fn next_element(&mut self, iterator: Reg, subject: Val, progress: Val, wants_key: bool, done: Label) -> Res<()> {

@@ -96,7 +96,11 @@ impl Builder {
                 let expected = self.class(class);
                 self.expect_binding(Some((Namespace::Class, name.key)), expected).map(|()| class)
             }
-            ClassRef::Dynamic(_) | ClassRef::Anonymous(_) => Err(Stop::Declined),
+            ClassRef::Anonymous(_) => {
+                let expected = self.class(seen?);
+                self.expect_binding(None, expected).and(seen)
+            }
+            ClassRef::Dynamic(_) => Err(Stop::Declined),
         }
     }
 

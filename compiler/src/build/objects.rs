@@ -11,6 +11,7 @@ use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
 use hathi_shared::abi::{CacheEntry, FINE_SIZE_LIMIT, VmState};
 use hathi_shared::feedback::{Probe, Seen};
+use hathi_shared::helpers::PropertyUse;
 use hathi_shared::layout::{ObjectFlags, ObjectHeader, UNSET_PROPERTY, closure_slot};
 use hathi_shared::snapshot::ExitReason;
 use hathi_shared::*;
@@ -102,10 +103,14 @@ impl Builder {
         self.function().scope.filter(|_| is_this)
     }
 
-    fn expect_without(&mut self, object: V, flag: ObjectFlags) -> Res<()> {
-        let flags = self.load(Memory::Property, Width::U16, object.at(offset_of!(ObjectHeader, flags)));
-        let flagged = self.compute_with(Opcode::Band, flags, flag.bits().into());
-        let is_clear = self.equals(flagged, 0);
+    pub fn lacks(&mut self, object: V, flags: ObjectFlags) -> V {
+        let actual = self.load(Memory::Property, Width::U16, object.at(offset_of!(ObjectHeader, flags)));
+        let flagged = self.compute_with(Opcode::Band, actual, flags.bits().into());
+        self.equals(flagged, 0)
+    }
+
+    pub fn expect_without(&mut self, object: V, flags: ObjectFlags) -> Res<()> {
+        let is_clear = self.lacks(object, flags);
         self.guard(is_clear, ExitReason::Class)
     }
 
@@ -113,6 +118,9 @@ impl Builder {
     fn find_property(&mut self, object: V, name: Name, probe: &Probe, changes: bool) -> Res<Option<&'static Property>> {
         let (scope, class) = (self.function().scope, self.class_of(object));
         let (classes, has_more) = self.likely_classes(class, probe);
+        if let Some(backing) = self.backing_property(object, name) {
+            return Ok(Some(backing));
+        }
         let own = self.scope_if_this(object).and_then(|own| plain_property(own, name, scope, changes));
         // A subclass keeps the slot and its type, but may add hooks.
         if let Some(property) =
@@ -166,15 +174,30 @@ impl Builder {
     }
 
     pub fn property_location(&mut self, object: Val, name: Operand, probe: &Probe, changes: bool) -> Res<Location> {
-        let (object, name) = (self.word(object), self.literal_name(name).ok_or(Stop::Declined)?);
+        let object = self.word(object);
+        if self.is_found_by_name(name, probe) {
+            let creates = matches!(self.op(), Op::Assign { .. })
+                && std::ptr::eq(probe, &self.site().path()[self.site().path().len() - 2]);
+            let at =
+                self.named_property(object, name, if creates { PropertyUse::Write } else { PropertyUse::Change })?;
+            return Ok(Location::Slot { memory: Memory::Element, at, guardian: Guardian::Nobody });
+        }
+        let name = self.literal_name(name).ok_or(Stop::Declined)?;
         let property = self.find_property(object, name, probe, changes)?.ok_or(Stop::Declined)?;
         let at = slot_address(object, slot_of(property).ok_or(Stop::Declined)?);
         Ok(Location::Slot { memory: Memory::Property, at, guardian: Guardian::Property(property, Some(object)) })
     }
 
     pub fn read_property(&mut self, object: Val, name: Operand, step: usize, quiet: bool) -> Res<Val> {
-        let (object, name) = (self.word(object), self.literal_name(name).ok_or(Stop::Declined)?);
-        let (container, content) = (&self.site().path()[step], &self.site().path()[step + 1]);
+        let (object, container, content) =
+            (self.word(object), &self.site().path()[step], &self.site().path()[step + 1]);
+        if self.is_found_by_name(name, container) {
+            let at =
+                self.named_property(object, name, if quiet { PropertyUse::ReadQuietly } else { PropertyUse::Read })?;
+            let value = self.load_value_afresh(at, Owner::Heap);
+            return self.narrow(value, content, if quiet { TypeMask::NULL } else { TypeMask::empty() });
+        }
+        let name = self.literal_name(name).ok_or(Stop::Declined)?;
         let value = match self.find_property(object, name, container, false)?.and_then(slot_of) {
             Some(index) => self.load_value(Memory::Property, slot_address(object, index), Owner::Heap),
             None if content.seen().contains(Seen::MISSING) => return Err(Stop::Declined),

@@ -121,7 +121,7 @@ impl Builder {
             }
             Op::Switch { subject, ref cases, default } => self.switch(subject, cases, default),
 
-            Op::Fetch { ref place, mode, .. } => self.fetch(place, mode).and_then(|value| self.finish(value)),
+            Op::Fetch { ref place, mode, .. } => self.fetch_op(place, mode),
             Op::Isset { ref place, .. } => self.isset(place),
             Op::Assign { ref place, value, .. } => self.assign(place, value),
             Op::Modify { op, ref place, value, .. } => self.modify(place, op, value),
@@ -139,6 +139,9 @@ impl Builder {
             Op::ArrayAdd { array, key, value } => self.add_to_array(array, key, value),
             Op::IterStart { subject, by_ref: false, .. } => self.start_iteration(subject),
             Op::IterNext { iterator, key, by_ref: false, done, .. } => self.iterate(iterator, key.is_some(), done),
+            Op::IterNext { iterator, key, by_ref: true, done, .. } => {
+                self.iterate_by_reference(iterator, key.is_some(), done)
+            }
 
             Op::Constant { name, fallback, .. } => self.global_constant(name, fallback.is_some()),
             Op::ClassConstant { class, name, .. } => self.class_constant(class, name),
@@ -164,7 +167,7 @@ impl Builder {
             }
             Op::Yield { key, value, .. } => self.yield_value(key, value),
 
-            Op::IterStart { .. } | Op::IterNext { .. } | Op::HasThis { .. } => Err(Stop::Declined),
+            Op::IterStart { .. } | Op::HasThis { .. } => Err(Stop::Declined),
             Op::Globals { .. } | Op::InitStatic { .. } | Op::ArraySpread { .. } => Err(Stop::Declined),
             Op::ClassName { .. } | Op::Clone { .. } | Op::DeclareConstant { .. } => Err(Stop::Declined),
             Op::DeclareFunction { .. } | Op::DeclareClass { .. } | Op::InitParentHook { .. } => Err(Stop::Declined),
@@ -175,7 +178,7 @@ impl Builder {
     }
 
     fn echo(&mut self, operand: Operand) -> Res<()> {
-        let value = self.read(operand)?;
+        let value = self.read(operand).and_then(|value| self.null_as_text(value))?;
         if !self.is(value, TEXT) {
             return Err(Stop::Declined);
         }

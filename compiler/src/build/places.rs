@@ -8,6 +8,7 @@ use super::strings::TEXT;
 use super::value::{Owner, Val};
 use super::{Builder, Res, Stop};
 use crate::ir::{Address, V, Width};
+use cranelift_codegen::ir::condcodes::IntCC;
 use hathi_shared::feedback::{Probe, Seen};
 use hathi_shared::helpers::IfMissing;
 use hathi_shared::layout::{ArrayKind, RefCell};
@@ -31,6 +32,12 @@ pub enum Guardian {
 pub enum Location {
     Register(usize),
     Slot { memory: Memory, at: Address, guardian: Guardian },
+}
+
+impl Location {
+    fn is_readonly(self) -> bool {
+        matches!(self, Self::Slot { guardian: Guardian::Property(property, _), .. } if property.is_readonly())
+    }
 }
 
 /// What a place names.
@@ -104,7 +111,14 @@ impl Builder {
         Ok((Location::Slot { memory: Memory::Cell, at: cell_value(cell), guardian }, self.referenced(value)))
     }
 
-    pub fn fetch(&mut self, place: &Place, mode: FetchMode) -> Res<Val> {
+    pub fn fetch_op(&mut self, place: &Place, mode: FetchMode) -> Res<()> {
+        let overloaded = if mode == FetchMode::Quiet { None } else { self.call_overload(place, None) };
+        overloaded
+            .unwrap_or_else(|| self.fetch_steps(place, place.steps.len(), mode).and_then(|value| self.finish(value)))
+    }
+
+    /// Borrows the value after a place's first `steps`.
+    pub fn fetch_steps(&mut self, place: &Place, steps: usize, mode: FetchMode) -> Res<Val> {
         let (path, quiet) = (self.site().path(), mode == FetchMode::Quiet);
         let base = match place.base {
             Base::Operand(operand) => self.raw(operand),
@@ -116,7 +130,7 @@ impl Builder {
             return Err(Stop::Declined);
         }
         let mut value = self.found_or_null(base, &path[0], may_miss)?;
-        for (index, &step) in place.steps.iter().enumerate() {
+        for (index, &step) in place.steps[..steps].iter().enumerate() {
             let probes = &path[index..];
             let is_null = self.has_type(value.tag, if quiet { TypeMask::NULL } else { TypeMask::empty() });
             for container in [TypeMask::ARRAY, TypeMask::STRING, TypeMask::OBJECT] {
@@ -145,7 +159,7 @@ impl Builder {
     }
 
     pub fn isset(&mut self, place: &Place) -> Res<()> {
-        let value = self.fetch(place, FetchMode::Quiet)?;
+        let value = self.fetch_steps(place, place.steps.len(), FetchMode::Quiet)?;
         let is_set = self.has_type(value.tag, ANY - TypeMask::NULL);
         let result = self.boolean(is_set);
         self.finish(result)
@@ -190,12 +204,47 @@ impl Builder {
         Ok(target)
     }
 
+    /// As [`Self::locate`], where the steps lead to a variable.
+    pub fn locate_variable(&mut self, place: &Place, steps: usize, creates: bool) -> Res<Location> {
+        if let Target::Variable(location) = self.locate(place, steps, creates, None)? {
+            Ok(location)
+        } else {
+            Err(Stop::Declined)
+        }
+    }
+
     fn open_container(&mut self, location: Location, probe: &Probe, types: TypeMask) -> Res<(Location, Val)> {
         let (location, value) = self.open(location, probe)?;
+        self.expect_container(value, probe, types).map(|value| (location, value))
+    }
+
+    fn expect_container(&mut self, value: Val, probe: &Probe, types: TypeMask) -> Res<Val> {
         if !self.may_be(value, types) || self.may_be(value, probe.types() - types) {
             return Err(Stop::Declined);
         }
-        self.expect(value, types).map(|value| (location, value))
+        self.expect(value, types)
+    }
+
+    /// Puts an empty array in a variable that holds null, as a write into it does, and gives what it then holds.
+    fn array_for_nothing(&mut self, location: Location, value: Val, nothing: TypeMask) -> Res<Val> {
+        let is_slot = matches!(location, Location::Slot { .. });
+        let is_nothing = self.has_type(value.tag, if is_slot { nothing & TypeMask::NULL } else { nothing });
+        let other = self.fork(is_nothing);
+        let created = self.branch_of_op(|this| {
+            let empty = this.int(this.runtime.empty_array as i64);
+            let empty = this.val(Tag::Array, empty, Owner::Lasting);
+            match location {
+                Location::Register(index) => this.set(index, empty),
+                Location::Slot { memory, at, .. } => {
+                    this.admit(location, value, empty, this.last_probe())?;
+                    this.store_value(memory, at, empty, value);
+                }
+            }
+            Ok(())
+        });
+        self.merge(created.into_iter().chain(other).collect())?;
+        let value = self.content(location);
+        self.expect(value, ANY - nothing)
     }
 
     pub fn open_array(
@@ -205,23 +254,32 @@ impl Builder {
         kind: ArrayKind,
         incoming: Option<Val>,
     ) -> Res<Unshared> {
-        if matches!(location, Location::Slot { guardian: Guardian::Property(property, _), .. } if property.is_readonly())
-        {
+        if location.is_readonly() {
             return Err(Stop::Declined);
         }
-        let (location, array) = self.open_container(location, probe, TypeMask::ARRAY)?;
+        let (location, value) = self.open(location, probe)?;
+        let nothing = probe.types() & (TypeMask::NULL | TypeMask::UNDEF);
+        let is_typed =
+            matches!(location, Location::Slot { guardian: Guardian::Property(p, _), .. } if p.ty().is_some());
+        let creates = matches!(self.op(), Op::Assign { .. } | Op::MakeRef { .. }) && !is_typed;
+        let array = if creates && self.may_be(value, nothing) {
+            self.array_for_nothing(location, value, nothing)
+        } else {
+            Ok(value)
+        }?;
+        let array = self.expect_container(array, probe, TypeMask::ARRAY)?;
         // An array that goes into itself through a reference has to be copied first.
         if let Some(incoming) = incoming.filter(|&value| self.may_be(value, TypeMask::ARRAY)) {
             let (outer, inner) = (self.word(array), self.word(incoming));
             if self.known(inner).is_none() {
-                let differs = self.compare(cranelift_codegen::ir::condcodes::IntCC::NotEqual, outer, inner);
+                let differs = self.compare(IntCC::NotEqual, outer, inner);
                 self.guard(differs, ExitReason::Effect)?;
             }
         }
         Ok(self.separate(location, array, kind))
     }
 
-    fn last_probe(&self) -> &'static Probe {
+    pub fn last_probe(&self) -> &'static Probe {
         self.site().path().last().expect("a place has a base")
     }
 
@@ -298,7 +356,15 @@ impl Builder {
     }
 
     pub fn assign(&mut self, place: &Place, operand: Operand) -> Res<()> {
+        if let Some(overloaded) = self.call_overload(place, Some(operand)) {
+            return overloaded;
+        }
         let value = self.read(operand)?;
+        if let [.., container, _] = self.site().path()
+            && let (TypeMask::STRING, Some(&Step::Dim(offset))) = (container.types(), place.steps.last())
+        {
+            return self.assign_byte(place, container, offset, value);
+        }
         let incoming =
             if matches!(operand, Operand::Temp(_)) && self.may_be(value, TypeMask::ARRAY) { None } else { Some(value) };
         let target = self.locate(place, place.steps.len(), true, incoming)?;
@@ -306,6 +372,40 @@ impl Builder {
         let value = if let Operand::Temp(_) = operand { self.read(operand)? } else { value };
         let replaced = self.store_target(target, value, operand, self.probe_of(operand))?;
         self.finish_waiting(replaced)
+    }
+
+    /// `$text[$offset] = $value`, inside the string.
+    fn assign_byte(&mut self, place: &Place, container: &Probe, offset: Operand, value: Val) -> Res<()> {
+        let (offset, location) = (self.read(offset)?, self.locate_variable(place, place.steps.len() - 1, false)?);
+        let appends = self.last_probe().seen().contains(Seen::MISSING);
+        if appends || location.is_readonly() || !self.is(offset, TypeMask::INT) || !self.is(value, TypeMask::STRING) {
+            return Err(Stop::Declined);
+        }
+        let (location, old) = self.open_container(location, container, TypeMask::STRING)?;
+        let (length, byte) = (self.length_of(old.bits), self.sole_byte(value.bits));
+        for (number, limit) in [(offset.bits, length), (byte, self.int(256))] {
+            let is_below = self.compare(IntCC::UnsignedLessThan, number, limit);
+            self.guard(is_below, ExitReason::Range)?;
+        }
+        self.change_string(location, old, |this, text| Ok(this.with_byte(text, offset.bits, byte)))?;
+        let result = self.byte_string(byte);
+        self.finish(result)
+    }
+
+    /// Replaces a variable's string with what `change` makes of it, in place if it can.
+    fn change_string(&mut self, location: Location, old: Val, change: impl FnOnce(&mut Self, V) -> Res<V>) -> Res<()> {
+        if let Location::Register(index) = location {
+            self.protect_borrowers(index);
+            self.own(index);
+        }
+        self.own_heap_values(TypeMask::STRING);
+        let text = self.word(old);
+        let changed = change(self, text)?;
+        match location {
+            Location::Register(index) => self.set(index, Val::new(old.tag, changed, Owner::Itself)),
+            Location::Slot { memory, at, .. } => self.store(memory, Width::Word, at, changed),
+        }
+        Ok(())
     }
 
     /// The target of a compound assignment, seen through any reference, and its value.
@@ -354,21 +454,10 @@ impl Builder {
 
     fn append_to(&mut self, target: Target, old: Val, part: Val) -> Res<()> {
         let Target::Variable(location) = target else { return Err(Stop::Declined) };
-        let is_readonly =
-            matches!(location, Location::Slot { guardian: Guardian::Property(p, _), .. } if p.is_readonly());
-        if is_readonly || !self.is(old, TypeMask::STRING) || !self.is(part, TEXT) {
+        if location.is_readonly() || !self.is(old, TypeMask::STRING) || !self.is(part, TEXT) {
             return Err(Stop::Declined);
         }
-        if let Location::Register(index) = location {
-            self.protect_borrowers(index);
-            self.own(index);
-        }
-        let text = self.word(old);
-        let longer = self.append(text, part)?;
-        match location {
-            Location::Register(index) => self.set(index, Val::new(old.tag, longer, Owner::Itself)),
-            Location::Slot { memory, at, .. } => self.store(memory, Width::Word, at, longer),
-        }
+        self.change_string(location, old, |this, text| this.append(text, part))?;
         let result = self.content(location);
         self.finish(result)
     }
@@ -385,69 +474,12 @@ impl Builder {
         if yields_old { self.finish(old) } else { self.finish_waiting(None) }
     }
 
-    /// Makes a register a reference, unless it is one, and borrows that.
-    pub fn reference_to(&mut self, index: usize, is_reference: bool) -> Val {
-        if !is_reference {
-            self.protect_borrowers(index);
-            self.own(index);
-            let value = self.held(index);
-            let (bits, tag) = self.parts(value);
-            let cell = self.call(self.helpers.new_reference, [bits, tag]);
-            let reference = self.val(Tag::Ref, cell, Owner::Itself);
-            self.set(index, reference);
-            if !self.may_be(value, TypeMask::UNDEF) {
-                self.remember(Memory::Cell, cell_value(cell), value.bits);
-                self.remember(Memory::Cell, cell_value(cell).plus(super::value::TAG_OFFSET), tag);
-            }
-        }
-        self.borrow(index)
-    }
-
-    /// Whether a register holds a reference in this version of the op.
-    pub fn holds_reference(&mut self, index: usize, probe: &Probe) -> Res<bool> {
-        let value = self.borrow(index);
-        let is_reference = self.is_reference(value, probe)?;
-        self.expect(value, if is_reference { TypeMask::REF } else { ANY - TypeMask::REF }).map(|_| is_reference)
-    }
-
-    pub fn make_reference(&mut self, place: &Place) -> Res<Val> {
-        let probe = self.last_probe();
-        let location = match (place.as_var(), place.base, place.steps.last()) {
-            (Some(Reg::THIS), ..) => return Err(Stop::Declined),
-            (Some(reg), ..) => {
-                let is_reference = self.holds_reference(self.index(reg), probe)?;
-                return Ok(self.reference_to(self.index(reg), is_reference));
-            }
-            (_, Base::Global(name), None) => self.global(name)?,
-            (_, Base::Static(..), None) | (_, _, Some(Step::Prop(_))) => {
-                match self.locate(place, place.steps.len(), false, None)? {
-                    Target::Variable(location) => location,
-                    _ => return Err(Stop::Declined),
-                }
-            }
-            _ => return Err(Stop::Declined),
-        };
-        let value = self.content(location);
-        let is_readonly =
-            matches!(location, Location::Slot { guardian: Guardian::Property(p, _), .. } if p.is_readonly());
-        if is_readonly || !self.is_reference(value, probe)? { Err(Stop::Declined) } else { Ok(self.simplest(value)) }
-    }
-
     /// Replaces whatever a local holds, and gives that for the caller to release.
     pub fn rebind(&mut self, local: Reg, value: Val) -> Res<Option<Val>> {
         if self.has_named_locals() {
             return Err(Stop::Declined);
         }
         Ok(self.overwrite(Location::Register(self.index(local)), value, value, Operand::Const(0)))
-    }
-
-    pub fn bind_reference(&mut self, place: &Place, source: Reg) -> Res<()> {
-        let (local, reference) = (place.as_var().ok_or(Stop::Declined)?, self.raw(Operand::Temp(source)));
-        if self.op().results()[0].is_some() || !self.is_reference(reference, self.probe_of(Operand::Temp(source)))? {
-            return Err(Stop::Declined);
-        }
-        let replaced = self.rebind(local, reference)?;
-        self.finish_waiting(replaced)
     }
 
     pub fn unset(&mut self, place: &Place) -> Res<()> {
@@ -458,9 +490,7 @@ impl Builder {
             }
             (_, Some((&Step::Dim(key), steps))) => {
                 let key = self.read_key(key)?;
-                let Target::Variable(location) = self.locate(place, steps.len(), false, None)? else {
-                    return Err(Stop::Declined);
-                };
+                let location = self.locate_variable(place, steps.len(), false)?;
                 let array = self.open_array(location, &self.site().path()[steps.len()], ArrayKind::Values, None)?;
                 // The array lets go of its key too.
                 self.own_heap_values(TypeMask::STRING);

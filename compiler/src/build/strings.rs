@@ -9,7 +9,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use hathi_shared::feedback::{Probe, Seen};
 use hathi_shared::layout::StrHeader;
 use hathi_shared::snapshot::ExitReason;
-use hathi_shared::{Name, Operand, RawValue, Tag, TypeMask};
+use hathi_shared::{Name, Operand, Tag, TypeMask};
 use std::mem::offset_of;
 
 /// What can be joined without converting it first.
@@ -111,7 +111,7 @@ impl Builder {
     }
 
     /// Null joins as the empty string.
-    fn null_as_text(&mut self, part: Val) -> Res<Val> {
+    pub fn null_as_text(&mut self, part: Val) -> Res<Val> {
         let (is_null, empty) = (self.has_type(part.tag, TypeMask::NULL), self.name(Name::empty()));
         self.either(is_null, |this| Ok(this.val(Tag::Str, empty, Owner::Lasting)), |_| Ok(part))
     }
@@ -130,11 +130,7 @@ impl Builder {
             self.protect_borrowers(first);
             self.own_heap_values(TypeMask::STRING);
         }
-        let room = self.spare_room(parts.len() * size_of::<RawValue>());
-        for (index, &part) in parts.iter().enumerate() {
-            self.write_value(room.plus(index * size_of::<RawValue>()), part);
-        }
-        let list = self.plus(room.base, room.offset.into());
+        let list = self.write_values(&parts);
         let [count, owns_first] = [parts.len() as i64, first.is_some().into()].map(|number| self.int(number));
         let text = self.call(self.helpers.concat, [self.vm, list, count, owns_first]);
         self.expect_pointer(text, ExitReason::Effect)?;
@@ -143,9 +139,21 @@ impl Builder {
         self.finish(result)
     }
 
+    /// Overwrites a byte of a string whose count the caller has, and gives the string that takes its place.
+    pub fn with_byte(&mut self, text: V, offset: V, byte: V) -> V {
+        let count = self.load_afresh(Width::I32, text.at(0));
+        let is_unshared = self.equals(count, 1);
+        let in_place = |this: &mut Self| {
+            let at = this.compute(Opcode::Iadd, text, offset);
+            this.write(Width::U8, at.at(size_of::<StrHeader>()), byte);
+            this.write_int(Width::U32, text.at(offset_of!(StrHeader, hash)), 0);
+            text
+        };
+        self.choose(is_unshared, Odds::Rare, in_place, |this| this.call(this.helpers.set_byte, [text, offset, byte]))
+    }
+
     /// Appends to a string whose count the caller has, and gives the string that takes its place.
     pub fn append(&mut self, text: V, part: Val) -> Res<V> {
-        self.own_heap_values(TypeMask::STRING);
         let (bits, tag) = self.parts(part);
         let by_helper = |this: &mut Self| this.call(this.helpers.append, [this.vm, text, bits, tag]);
         let byte = match (self.graph.node(bits), self.known_name(part).as_deref()) {

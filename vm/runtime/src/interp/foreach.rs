@@ -31,6 +31,14 @@ fn list_new_properties(list: &mut Array, object: &Object, frame: FrameRef) {
         .for_each(|name| _ = list.push(name));
 }
 
+/// The position of the next element. The array keeps its positions for as long as there is one.
+#[inline]
+pub(crate) fn step_by_reference(array: &mut Array, progress: &mut Value) -> Option<usize> {
+    let position = array.position_from(progress.as_int()? as usize);
+    array.set_pinned(position.is_some());
+    position.inspect(|position| *progress = (position + 1).into())
+}
+
 impl Vm {
     /// Call it before elements are replaced and the rest renumbered, so that each running `foreach` by reference over
     /// the array goes on with the element that it would have met next. `removed` counts elements, not positions.
@@ -127,21 +135,13 @@ impl Vm {
                         .warn(format_args!("foreach() argument must be of type array|object, {given} given"))
                         .map(|()| None);
                 };
-                let position = array.position_from(next as usize);
                 if by_ref {
-                    array.set_pinned(position.is_some());
+                    let position = step_by_reference(array, progress);
+                    return Ok(position.map(|at| (array.key_at(at).into(), array.slot_at(at).make_ref().into())));
                 }
-                Ok(position.map(|position| {
+                Ok(array.position_from(next as usize).map(|position| {
                     *progress = (position + 1).into();
-                    let key = array.key_at(position).into();
-                    (
-                        key,
-                        if by_ref {
-                            array.slot_at(position).make_ref().into()
-                        } else {
-                            array.value_at(position).map(|value| value.plain()).into()
-                        },
-                    )
+                    (array.key_at(position).into(), array.value_at(position).map(Peek::plain).into())
                 }))
             }
             View::Float(next) => {

@@ -211,6 +211,10 @@ fn walk(
                     Some(Lookup::Found(&Property { storage: Storage::Slot(index), .. })) => {
                         object.slots().get(index as usize).map(Value::raw)
                     }
+                    Some(Lookup::Missing) => {
+                        let table = object.dynamic_properties().zip(frame.peek(name).as_str());
+                        table.and_then(|(table, name)| table.get_with_ref(Key::Str(name))).map(|value| value.raw())
+                    }
                     _ => None,
                 }
             }

@@ -4,9 +4,10 @@
 #![allow(unsafe_code)]
 
 use super::helpers::borrowed;
+use crate::interp::foreach::step_by_reference;
 use crate::{Array, Key, Tag, Value};
 use hathi_shared::helpers::IfMissing;
-use hathi_shared::layout::{ArrayHeader, ArrayKind, StrHeader};
+use hathi_shared::layout::{ArrayHeader, ArrayKind, RefCell, StrHeader};
 use hathi_shared::{RawValue, TypeMask};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
@@ -101,6 +102,24 @@ pub(super) unsafe extern "C" fn set_element(
             }
         })
     }
+}
+
+pub(super) unsafe extern "C" fn reference_element(
+    array: *mut ArrayHeader,
+    key_bits: u64,
+    key_tag: Tag,
+) -> *mut RefCell {
+    // SAFETY: the array is unshared, and the key is borrowed.
+    unsafe { with_key(key_bits, key_tag, |key| lent(array).slot(key).make_ref().address() as *mut RefCell) }
+}
+
+pub(super) unsafe extern "C" fn next_reference(iterator: *mut RawValue) -> *mut RefCell {
+    // SAFETY: the loop's two registers are in memory, and own their values.
+    let [subject, progress] = unsafe { &mut *iterator.cast::<[Value; 2]>() };
+    let array = subject.plain_mut().as_array_mut();
+    let element =
+        array.and_then(|array| step_by_reference(array, progress).map(|position| array.slot_at(position).make_ref()));
+    element.map_or(null_mut(), |element| element.address() as *mut RefCell)
 }
 
 pub(super) unsafe extern "C" fn push(array: *mut ArrayHeader, bits: u64, tag: Tag) {

@@ -12,7 +12,7 @@ use hathi_shared::abi::{CALL_HEAD, Frame, VmState};
 use hathi_shared::helpers::{Helpers, UNWINDING};
 use hathi_shared::layout::{ObjectHeader, RefCell};
 use hathi_shared::snapshot::Activation;
-use hathi_shared::{BinaryOp, Function, RawValue, UnaryOp};
+use hathi_shared::{BinaryOp, Function, Property, RawValue, UnaryOp};
 
 pub(super) static HELPERS: Helpers = Helpers {
     exit_function: exit::exit_function,
@@ -25,6 +25,11 @@ pub(super) static HELPERS: Helpers = Helpers {
     bind: names::bind,
     find_method: names::find_method,
     find_property: names::find_property,
+    named_property: names::named_property,
+    make_reference,
+    reference_element: arrays::reference_element,
+    next_reference: arrays::next_reference,
+    set_byte: strings::set_byte,
     has_type: names::has_type,
     is_instance: names::is_instance,
     binary,
@@ -197,6 +202,13 @@ unsafe extern "C" fn register_object(object: *mut ObjectHeader) -> u64 {
 unsafe extern "C" fn new_reference(bits: u64, tag: Tag) -> *mut RefCell {
     // SAFETY: the value is owned.
     Value::from(Ref::new(unsafe { Value::from_raw(RawValue { bits, tag }) })).into_raw().bits as *mut RefCell
+}
+
+unsafe extern "C" fn make_reference(slot: *mut RawValue, holder: Option<&'static Property>) -> *mut RefCell {
+    // SAFETY: the slot holds a value that is no reference.
+    let reference = unsafe { &mut *slot.cast::<Value>() }.make_ref();
+    holder.inspect(|property| reference.add_holder(property));
+    reference.address() as *mut RefCell
 }
 
 unsafe extern "C" fn free(bits: u64, tag: Tag) {

@@ -4,9 +4,10 @@
 use super::helpers::{borrowed, probe};
 use crate::image::address;
 use crate::ops::TypeScope;
-use crate::{Access, Res, Str, Tag, Vm};
+use crate::{Access, Key, Object, Res, Str, Tag, Value, Vm};
 use hathi_shared::abi::VmState;
-use hathi_shared::layout::ObjectHeader;
+use hathi_shared::helpers::PropertyUse;
+use hathi_shared::layout::{ObjectHeader, StrHeader};
 use hathi_shared::*;
 
 fn literal_name(function: &Function, operand: Operand) -> Option<Str> {
@@ -89,6 +90,49 @@ pub(super) unsafe extern "C" fn find_property(
     };
     // SAFETY: the state belongs to the current VM.
     unsafe { probe(state, |vm| find(vm).unwrap_or(0)) }
+}
+
+pub(super) unsafe extern "C" fn named_property(
+    object: *mut ObjectHeader,
+    name: *mut StrHeader,
+    scope: Option<&'static Class>,
+    purpose: PropertyUse,
+) -> *const RawValue {
+    // SAFETY: both are borrowed.
+    let (object, name) = unsafe { (borrowed(object as u64, Tag::Object), borrowed(name as u64, Tag::Str)) };
+    let found =
+        object.as_object().zip(name.as_str()).and_then(|(object, name)| find_named(object, name, scope, purpose));
+    found.unwrap_or(std::ptr::null())
+}
+
+#[inline(always)]
+fn find_named(object: &Object, name: &Str, scope: Option<&Class>, purpose: PropertyUse) -> Option<*const RawValue> {
+    let (class, reads) = (object.class(), matches!(purpose, PropertyUse::Read | PropertyUse::ReadQuietly));
+    if class.native.is_some() || object.is_lazy() || name.first() == Some(&0) {
+        return None;
+    }
+    let slot = match if class.properties.is_empty() { Lookup::Missing } else { class.find_property(name, scope) } {
+        Lookup::Found(property @ Property { storage: Storage::Slot(index), .. }) if reads && !property.has_hooks() => {
+            return Some(object.slot_ptr(*index as usize).cast_const().cast());
+        }
+        Lookup::Hidden(_) if reads => None,
+        Lookup::Found(_) | Lookup::Hidden(_) => return None,
+        Lookup::Missing => object.dynamic_properties().and_then(|table| table.position_of(Key::Str(name))),
+    };
+    let (magic, may_add) = (&class.magic, class.flags.contains(ClassFlags::ALLOWS_DYNAMIC_PROPERTIES));
+    let slot = match (slot, purpose) {
+        (Some(position), _) => object.extra_mut().dynamic.as_mut()?.slot_at(position),
+        (None, PropertyUse::ReadQuietly) if magic.isset.is_none() && magic.get.is_none() => {
+            return Some(&RawValue::NULL);
+        }
+        (None, PropertyUse::Write) if may_add && magic.set.is_none() && magic.get.is_none() => {
+            let table = object.extra_mut().dynamic.get_or_insert_default();
+            let position = table.add(Key::Str(name), Value::NULL);
+            table.slot_at(position)
+        }
+        (None, _) => return None,
+    };
+    Some(std::ptr::from_ref(slot).cast())
 }
 
 pub(super) unsafe extern "C" fn has_type(

@@ -62,6 +62,13 @@ pub(super) unsafe extern "C" fn echo(state: *mut VmState, bits: u64, tag: Tag) -
     .into()
 }
 
+pub(super) unsafe extern "C" fn set_byte(text: *mut StrHeader, offset: usize, byte: u8) -> *mut StrHeader {
+    // SAFETY: the text is ours.
+    let mut text = unsafe { lent(text) };
+    text.bytes_mut().get_mut(offset).into_iter().for_each(|old| *old = byte);
+    text.address() as *mut StrHeader
+}
+
 pub(super) unsafe extern "C" fn strings_equal(a: *mut StrHeader, b: *mut StrHeader) -> u64 {
     // SAFETY: both are borrowed.
     unsafe { (*lent(a) == *lent(b)).into() }

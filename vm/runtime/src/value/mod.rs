@@ -421,7 +421,8 @@ impl Value {
             View::Float(value) => value != 0.0,
             View::Str(text) => !matches!(text.bytes(), b"" | b"0"),
             View::Array(array) => !array.is_empty(),
-            View::Object(_) | View::Resource(_) | View::Ref(_) => true,
+            View::Object(object) => !object.flags().contains(hathi_shared::layout::ObjectFlags::FALSY),
+            View::Resource(_) | View::Ref(_) => true,
         }
     }
 

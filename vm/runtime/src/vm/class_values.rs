@@ -270,7 +270,11 @@ impl Vm {
         if class.flags.contains(crate::ClassFlags::NOT_CLONEABLE) || class.kind() == ClassKind::Enum {
             return Err(self.error(format_args!("Trying to clone an uncloneable object of class {class}")));
         }
-        let copy = Object::allocate(class, instance_flags(class), object.slots().iter().map(Value::clone_element));
+        let copy = Object::allocate(
+            class,
+            instance_flags(class) | object.flags() & ObjectFlags::FALSY,
+            object.slots().iter().map(Value::clone_element),
+        );
         for (slot, &property) in copy.slots().iter().zip(&class.slots) {
             slot.as_reference().inspect(|reference| reference.add_holder(property));
         }

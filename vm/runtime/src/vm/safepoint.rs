@@ -154,7 +154,9 @@ impl Vm {
         }
         let class = object.class();
         let Some(destructor) = class.magic.destruct else { return self.aside(|vm| crate::classes::close(vm, object)) };
-        if let hathi_shared::Lookup::Hidden(_) = class.find_method(b"__destruct", self.scope()) {
+        if !destructor.modifiers.contains(hathi_shared::Modifiers::PUBLIC)
+            && let hathi_shared::Lookup::Hidden(_) = class.find_method(b"__destruct", self.scope())
+        {
             let call = format!("Call to {} {class}::__destruct() from", destructor.modifiers.visibility());
             return match self.user_frame() {
                 Some(_) => Err(self.error(format_args!("{call} {}", super::callable::describe_scope(self.scope())))),

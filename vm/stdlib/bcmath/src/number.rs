@@ -52,7 +52,11 @@ impl Scaled {
         }
         object.set_slot(0, self.0.format(vm, self.1)?);
         object.set_slot(1, self.1);
-        object.set_native(Box::new(Self(self.0.cut(self.1).trimmed(), self.1)));
+        let value = self.0.cut(self.1).trimmed();
+        if value.is_zero() {
+            object.set_flags(object.flags() | hathi_runtime::shared::layout::ObjectFlags::FALSY);
+        }
+        object.set_native(Box::new(Self(value, self.1)));
         Ok(())
     }
 

@@ -101,6 +101,10 @@ impl Stream {
     pub fn read_into(&self, vm: &mut Vm, out: &mut Str, most: usize) -> Res<bool> {
         let start = out.len();
         self.consume(most, |bytes| out.push(bytes));
+        // A pipe or socket may have no more to give, and asking would wait for it.
+        if out.len() > start && !self.source.is_greedy() {
+            return Ok(true);
+        }
         while out.len() - start < most {
             let (before, wanted, is_greedy) = (out.len(), most - (out.len() - start), self.source.is_greedy());
             let is_direct = !self.is_buffered.get()
