@@ -29,8 +29,18 @@ const VARIABLES: [(&str, &str); 18] = [
 const SHOWN: usize = 13;
 
 /// The sorts that a program does without. The fewer kinds of value it has, the more its statements meet in the same ones.
-const THEMES: [&str; 10] =
-    ["", "", "", "MmzPFdSsTAxOo", "MmzPSsTAxOo", "MmzPSsTOo", "MmzSsTFdOo", "MmzPFdSsTAx", "MmzPFdAxOo", "FdSsT"];
+const THEMES: [&str; 10] = [
+    "",
+    "",
+    "",
+    "MmzPFdSsTAxOoCH",
+    "MmzPSsTAxOoCH",
+    "MmzPSsTOoC",
+    "MmzSsTFdOoC",
+    "MmzPFdSsTAxH",
+    "MmzPFdAxOoCH",
+    "FdSsT",
+];
 
 const HANDLER: &str = "set_error_handler(function ($level, $message, $file, $line) { echo \"[$message @$line]\"; });\n";
 
@@ -116,7 +126,7 @@ impl Generator {
         let template = self.template(sort, depth);
         let is_block = matches!(sort, 'Y' | 'L' | 'G');
         let mut parts = self.expand(&template, depth - i32::from(!is_block));
-        let is_statement = matches!(sort, 'X' | 'J' | 'G');
+        let is_statement = matches!(sort, 'X' | 'J' | 'G' | 'C' | 'H');
         parts.extend(is_statement.then(|| text("\n")));
         Node { sort: if is_block || is_statement { 'X' } else { sort }, fallback: self.sorts[&sort].fallback, parts }
     }

@@ -22,6 +22,7 @@ class P {
 class Q extends P { function sum() { return parent::sum() - 1; } function __clone() { $this->w = 0; } }
 final class R extends P { function __construct(public readonly int $fixed) { $this->v = $fixed; $this->w = 1; } function sum() { return $this->fixed; } }
 class D extends P { static $loud = true; function __construct($v, $w = 0) { $this->v = $v; $this->w = $w; } function __destruct() { if (self::$loud) { echo '~', is_int($this->v) ? $this->v : '', ' '; P::$count = 3; } } }
+class Meddler { function __construct(private $victim) {} function __destruct() { $this->victim->v = 9; $this->victim->items = [8]; $this->victim->label = 'm'; } }
 class Hooked { public int $v = 1 { get => $this->v + 1; set(int $value) { $this->v = $value & 1023; } } public $double { get => $this->v * 2; } }
 class Magic { private $bag = ['v' => 1, 'w' => 2]; function __get($name) { return $this->bag[$name]; } function __set($name, $value) { $this->bag[$name] = $value; } function __isset($name) { return isset($this->bag[$name]); } }
 class Offsets implements ArrayAccess { public $last = 1; function offsetGet($key): mixed { return $this->last; } function offsetSet($key, $value): void { $this->last = $value; } function offsetExists($key): bool { return true; } function offsetUnset($key): void {} }
