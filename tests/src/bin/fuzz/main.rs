@@ -86,12 +86,16 @@ fn check(seed: u64, options: &Options) -> std::io::Result<Verdict> {
     for runner in modes.into_iter().filter(|_| options.tries_jit).chain(options.php.clone().map(Runner::Php)) {
         let Some(mut lines) = runner.difference(&source, &interpreted)? else { continue };
         let was_fatal = interpreted.contains("Fatal error");
+        // Shrinking removes assignments, and must not drift to a difference that this causes.
+        let is_of_unset =
+            |lines: &(String, String)| [&lines.0, &lines.1].iter().any(|line| line.contains("Undefined var"));
+        let was_of_unset = is_of_unset(&lines);
         let mut still_fails = |source: &str| {
             let is_sound =
                 |outcome: &String| !run::hit_a_limit(outcome) && (was_fatal || !outcome.contains("Fatal error"));
             let interpreted = interpreter.run(source).ok().filter(is_sound);
             let found = interpreted.and_then(|interpreted| runner.difference(source, &interpreted).ok()?);
-            found.map(|found| lines = found).is_some()
+            found.filter(|found| was_of_unset || !is_of_unset(found)).map(|found| lines = found).is_some()
         };
         if options.shrinks {
             program.shrink(&mut still_fails);

@@ -1,6 +1,7 @@
 //! The stress run: many VM threads on one engine, while files change, requests are cancelled, workers panic and stall,
 //! the mailbox overflows and code is evicted. It fails on a wrong answer, a hang or a leak, or if a fault never came.
 
+mod memory;
 mod world;
 
 use fastrand::Rng;
@@ -20,6 +21,8 @@ const TICKS_PER_EDIT: u32 = 25;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// A shorter run is still warming up in its second half, so its resident memory is only reported.
 const STEADY_RUN: Duration = Duration::from_secs(120);
+/// What may stay allocated once the engine is gone: the tables that all engines of a process share.
+const SHARED_BYTES: usize = 1 << 20;
 
 struct Options {
     threads: u64,
@@ -60,11 +63,12 @@ fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) -> Res {
 }
 
 /// How often each thing happened. None may be zero.
-fn happenings(world: &World) -> [(&'static str, u64); 12] {
+fn happenings(world: &World) -> [(&'static str, u64); 13] {
     let (counts, jit) = (&world.counts, world.engine.jit_stats());
     [
         ("right answers", counts.answers.load(Relaxed)),
         ("files edited", counts.edits.load(Relaxed)),
+        ("images replaced", counts.images.load(Relaxed)),
         ("requests cancelled", counts.cancellations.load(Relaxed)),
         ("worker panics", counts.panics.load(Relaxed)),
         ("worker stalls", counts.stalls.load(Relaxed)),
@@ -103,13 +107,18 @@ fn stress(world: &Arc<World>, options: &Options) -> Res<[u64; 4]> {
     // On a busy machine, a short run goes on until each fault has had its turn.
     let is_missing = || happenings(world).iter().any(|&(_, count)| count == 0);
     let is_due = || started.elapsed() < options.time || is_missing() && started.elapsed() < options.time + PATIENCE;
-    let mut peaks = [0; 4];
+    let (mut peaks, mut cached) = ([0; 4], 0);
     while is_due() && !threads.iter().any(|(thread, _)| thread.is_finished()) {
         std::thread::sleep(TICK);
         world.cancel_the_endless();
         if random.u32(..TICKS_PER_EDIT) == 0 {
             world.edit_a_file(&mut random)?;
+            if memory::code_mappings()?.iter().any(|permissions| permissions.contains('w')) {
+                return Err("code is writable".into());
+            }
         }
+        let before = std::mem::replace(&mut cached, world.engine.script_cache_used());
+        world.counts.images.fetch_add((cached < before).into(), Relaxed);
         if threads.iter().any(|(_, beat)| started.elapsed().as_secs() > beat.load(Relaxed) + PATIENCE.as_secs()) {
             return Err("a request hangs".into());
         }
@@ -146,7 +155,10 @@ fn run() -> Res {
     wait_until("the engine is dropped", || dropping.is_finished())?;
     wait_until("the engine's threads have ended", || {
         process_status("Threads:").is_ok_and(|count| count == threads_before)
-    })
+    })?;
+    let (bytes, mappings) = (memory::allocated_bytes(), memory::code_mappings()?.len());
+    println!("left after dropping the engine: {bytes} bytes, {mappings} code mappings");
+    if bytes > SHARED_BYTES || mappings > 0 { Err("the engine has leaked".into()) } else { Ok(()) }
 }
 
 fn main() {

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub const CODE_BUDGET: usize = 192 << 10;
-/// Small enough that images are replaced many times in a long run.
-const SCRIPT_CACHE: usize = 4 << 20;
+/// Small enough that the image is replaced every few seconds.
+const SCRIPT_CACHE: usize = 1 << 20;
 const FILES: usize = 3;
 const ROUTES: [&str; 5] = ["hot", "shifting", "throwing", "suspending", "yielding"];
 
@@ -25,6 +25,7 @@ pub struct Counts {
     pub cancellations: AtomicU64,
     pub panics: AtomicU64,
     pub stalls: AtomicU64,
+    pub images: AtomicU64,
 }
 
 pub struct World {
