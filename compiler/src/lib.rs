@@ -5,6 +5,7 @@
 mod build;
 mod ir;
 mod lower;
+mod seen_types;
 mod service;
 mod used;
 

@@ -1,5 +1,6 @@
 //! The `tracing` events of a job's life. Only the service's own threads emit them, so a subscriber never delays a script.
 
+use crate::seen_types::SeenTypes;
 use hathi_shared::job::RegionId;
 use hathi_shared::snapshot::{ExitReason, Snapshot};
 use hathi_shared::{Function, Label};
@@ -54,11 +55,19 @@ pub struct Exit {
     label: Label,
     reason: ExitReason,
     count: u32,
+    types: SeenTypes,
 }
 
 impl Exit {
     pub fn of(exit: &Snapshot, count: u32) -> Self {
-        Self { region: exit.region, function: exit.frame.function, label: exit.frame.label, reason: exit.reason, count }
+        Self {
+            region: exit.region,
+            function: exit.frame.function,
+            label: exit.frame.label,
+            reason: exit.reason,
+            count,
+            types: SeenTypes::at(exit.frame.function, exit.frame.label),
+        }
     }
 
     fn emit(&self) {
@@ -73,6 +82,8 @@ impl Exit {
             line = code.lines[self.label as usize],
             reason = self.reason.name(),
             count = self.count,
+            op = self.label,
+            types = %self.types,
             "exit"
         );
     }

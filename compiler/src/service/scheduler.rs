@@ -109,4 +109,5 @@ fn run(shared: &Arc<Shared>, jobs: &Receiver<Ticket>, notes: &Receiver<Note>) {
     notes.try_iter().for_each(|note| note.emit());
     drop(work);
     workers.into_iter().for_each(|worker| _ = worker.join());
+    waiting.iter().for_each(|(id, ticket)| region_event!(DEBUG, ticket.job.region, "cancelled", job = *id));
 }

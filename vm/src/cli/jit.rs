@@ -2,6 +2,8 @@
 
 use crate::Failure;
 use hathi::{Engine, JitMode};
+use hathi_telemetry::{Dashboard, Monitor, Outputs};
+use std::io::Write;
 use std::path::PathBuf;
 
 #[derive(Default)]
@@ -9,7 +11,17 @@ pub struct JitOptions {
     pub mode: JitMode,
     pub stats: Option<PathBuf>,
     pub log: Option<String>,
+    pub logs_json: bool,
     pub perf_map: bool,
+    pub reports: bool,
+    pub dashboard: Option<String>,
+    pub trace_file: Option<PathBuf>,
+}
+
+/// What watches an engine while it runs.
+pub struct Observers {
+    monitor: Option<Monitor>,
+    dashboard: Option<Dashboard>,
 }
 
 pub fn parse_mode(word: &str) -> Result<JitMode, &'static str> {
@@ -33,17 +45,51 @@ pub fn parse_test(word: &str) -> Result<JitMode, &'static str> {
 
 impl JitOptions {
     /// Subscribes to the engine's events, if any option wants them.
-    pub fn observe(&self) -> Result<(), Failure> {
-        if self.log.is_some() || self.perf_map {
-            hathi_telemetry::install(self.log.as_deref(), self.perf_map)?;
+    pub fn observe(&self, engine: &Engine) -> Result<Observers, Failure> {
+        let monitor = (self.reports || self.dashboard.is_some()).then(Monitor::new);
+        let outputs = Outputs {
+            log: self.log.as_deref().or(self.logs_json.then_some("info")),
+            logs_json: self.logs_json,
+            perf_map: self.perf_map,
+            trace_file: self.trace_file.as_deref(),
+            monitor: monitor.as_ref(),
+        };
+        outputs.install().map_err(|error| format!("hathi: {error}"))?;
+        monitor.iter().try_for_each(Monitor::sample_cpu)?;
+        let dashboard = self.dashboard.as_deref().zip(monitor.clone());
+        let dashboard = dashboard.map(|(address, monitor)| serve(address, monitor, engine.clone())).transpose()?;
+        Ok(Observers { monitor, dashboard })
+    }
+
+    /// Writes what is due when the process is about to end.
+    pub fn finish(&self, engine: Engine, observers: Observers) -> Result<(), Failure> {
+        self.write_stats(&engine)?;
+        if !self.reports && self.trace_file.is_none() {
+            // Neither the caches nor a job that is still compiling are waited for.
+            std::mem::forget((engine, observers));
+            return Ok(());
+        }
+        let counters = engine.jit_stats().fields();
+        // The service emits its last events as it stops.
+        drop((observers.dashboard, engine));
+        if let Some(monitor) = observers.monitor.filter(|_| self.reports) {
+            _ = write!(std::io::stderr(), "\n{}", monitor.summary(&counters));
         }
         Ok(())
     }
 
-    pub fn report(&self, engine: &Engine) -> Result<(), Failure> {
+    fn write_stats(&self, engine: &Engine) -> Result<(), Failure> {
         let Some(path) = &self.stats else { return Ok(()) };
         let fields = engine.jit_stats().fields().map(|(name, value)| format!("  \"{name}\": {value}"));
         let json = format!("{{\n{}\n}}\n", fields.join(",\n"));
         std::fs::write(path, json).map_err(|error| format!("hathi: cannot write {}: {error}", path.display()).into())
     }
+}
+
+fn serve(address: &str, monitor: Monitor, engine: Engine) -> Result<Dashboard, Failure> {
+    let token = std::env::var("HATHI_DASHBOARD_TOKEN").ok();
+    let dashboard = Dashboard::start(address, token, monitor, move || engine.jit_stats().fields().into())
+        .map_err(|error| format!("hathi: cannot serve the dashboard on {address}: {error}"))?;
+    _ = writeln!(std::io::stderr(), "Hathi dashboard: {}", dashboard.url());
+    Ok(dashboard)
 }

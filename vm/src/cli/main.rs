@@ -26,15 +26,13 @@ fn engine(options: &Options) -> Result<Engine, Failure> {
 }
 
 fn perform(options: &Options) -> Result<u8, Failure> {
-    options.jit.observe()?;
     let engine = engine(options)?;
+    let observers = options.jit.observe(&engine)?;
     let status = match &options.action {
         Action::Serve(address) => server::serve(&engine, address, options).map(|()| 0),
         _ => run::run(&engine, options),
     };
-    options.jit.report(&engine)?;
-    // The process ends here, so neither the caches nor a job that is still compiling are waited for.
-    std::mem::forget(engine);
+    options.jit.finish(engine, observers)?;
     status
 }
 

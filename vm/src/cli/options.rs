@@ -44,6 +44,10 @@ Usage: hathi [options] [-f] <file> [--] [args...]
   --jit-test=<mode>              eager, warm, exits[:seed] or stall
   --jit-stats=<file>             Write the JIT's counters as JSON at exit
   --jit-log=<filter>             Log the JIT's events to standard error: info, debug or trace
+  --jit-log-json                 Log them as JSON, one to a line
+  --jit-report                   Say at exit what the JIT did, and what held it back
+  --dashboard=[<host>:]<port>    Serve a live page about the JIT, and /metrics
+  --trace-file=<file>            Write the JIT's jobs and exits as a trace for Perfetto
   --perf-map                     Name native code for perf, in /tmp/perf-<pid>.map
 ";
 
@@ -143,6 +147,10 @@ impl Options {
                 Long("jit-test") => self.jit.mode = parser.value()?.parse_with(jit::parse_test)?,
                 Long("jit-stats") => self.jit.stats = Some(parser.value()?.into()),
                 Long("jit-log") => self.jit.log = Some(parser.value()?.string()?),
+                Long("jit-log-json") => self.jit.logs_json = true,
+                Long("jit-report") => self.jit.reports = true,
+                Long("dashboard") => self.jit.dashboard = Some(parser.value()?.string()?),
+                Long("trace-file") => self.jit.trace_file = Some(parser.value()?.into()),
                 Long("perf-map") => self.jit.perf_map = true,
                 Value(router) if matches!(self.action, Action::Serve(_)) && self.script.is_none() => {
                     self.script = Some(router.into());

@@ -10,4 +10,5 @@ mod odd_arguments;
 mod requests;
 mod server;
 mod support;
+mod telemetry;
 mod values;
