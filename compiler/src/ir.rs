@@ -196,6 +196,8 @@ pub struct Graph {
     pub record_size: usize,
     /// The helper that every exit calls.
     pub exit_helper: usize,
+    /// Each call that was inlined, by the function and the op of each of its frames.
+    pub inlined_calls: foldhash::HashSet<Vec<(usize, u32)>>,
     floating: foldhash::HashMap<Node, V>,
 }
 

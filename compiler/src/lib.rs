@@ -4,6 +4,7 @@
 
 mod build;
 mod ir;
+mod listing;
 mod lower;
 mod seen_types;
 mod service;

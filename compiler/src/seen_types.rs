@@ -1,6 +1,7 @@
 //! An op's feedback as text, for the event of an exit.
 
-use hathi_shared::{Function, Label, TypeMask};
+use hathi_shared::TypeMask;
+use hathi_shared::feedback::Site;
 use std::fmt;
 
 const NAMES: [(TypeMask, &str); 9] = [
@@ -19,9 +20,8 @@ const NAMES: [(TypeMask, &str); 9] = [
 pub struct SeenTypes([Option<TypeMask>; 8]);
 
 impl SeenTypes {
-    pub fn at(function: &Function, label: Label) -> Self {
-        let probes = function.sites().map_or(&[][..], |sites| &sites[label as usize].probes);
-        Self(std::array::from_fn(|index| probes.get(index).map(|probe| probe.types())))
+    pub fn at(site: &Site) -> Self {
+        Self(std::array::from_fn(|index| site.probes.get(index).map(|probe| probe.types())))
     }
 }
 

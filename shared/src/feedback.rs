@@ -5,7 +5,9 @@
 #![allow(unsafe_code)]
 
 use crate::layout::ArrayKind;
+use crate::trace::Trace;
 use crate::{Class, Function, Op, OpArray, TypeMask};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 /// A site that has seen more classes or callees than this is megamorphic.
@@ -143,10 +145,17 @@ pub struct Site {
     pub compilations: AtomicU8,
     /// The payload of a constant.
     pub constant: AtomicUsize,
+    /// What has been recorded of the region that starts here.
+    pub trace: OnceLock<Box<Trace>>,
 }
 
 impl Site {
-    pub fn new(code: &OpArray, op: &Op) -> Self {
+    /// One for each op.
+    pub fn all_of(code: &OpArray) -> Box<[Self]> {
+        code.ops.iter().map(|op| Self::new(code, op)).collect()
+    }
+
+    fn new(code: &OpArray, op: &Op) -> Self {
         let mut operands = if matches!(op, Op::Receive) { code.params.len() + code.captures.len() } else { 0 };
         op.for_each_operand(&mut |_| operands += 1);
         let path = op.place().map_or(0, |place| 1 + place.steps.len());

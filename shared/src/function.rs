@@ -2,11 +2,14 @@
 #![allow(unsafe_code)]
 
 use crate::abi::Entry;
-use crate::feedback::Site;
+use crate::feedback::{Site, Tier};
 use crate::{CacheSlot, Class, CodeFlags, CodeKind, Modifiers, Op, OpArray, RawValue, Reg, Symbol, Tag, TypeMask};
 use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The most ops in a function that is inlined, counting those that never run.
+const LONGEST_INLINED: usize = 240;
 
 pub struct Function {
     /// A built-in has a signature here, and no ops.
@@ -63,8 +66,8 @@ bitflags::bitflags! {
         const NAMED = 1 << 3;
         /// It reaches into its caller's scope, so it may not be called dynamically.
         const SCOPED = 1 << 4;
-/// It checks its parameters of a union type itself, and gets them as they were passed.
-const UNCHECKED = 1 << 5;
+        /// It checks its parameters of a union type itself, and gets them as they were passed.
+        const UNCHECKED = 1 << 5;
     }
 }
 
@@ -158,6 +161,18 @@ impl Function {
     #[inline]
     pub fn sites(&self) -> Option<&[Site]> {
         self.body.get()?.sites.get().map(|sites| &**sites)
+    }
+
+    /// Whether native code can only run it by taking over an interpreter frame.
+    pub fn needs_real_frame(&self) -> bool {
+        let flags = CodeFlags::DYNAMIC_SCOPE | CodeFlags::GENERATOR | CodeFlags::DEPRECATED | CodeFlags::RETURNS_REF;
+        self.code.flags.intersects(flags) || self.code.is_variadic()
+    }
+
+    /// Whether it may be compiled into its callers, if it turns out to be small enough.
+    pub fn is_inlinable(&self) -> bool {
+        let is_refused = self.sites().is_some_and(|sites| sites[0].tier() == Tier::GivenUp);
+        (1..=LONGEST_INLINED).contains(&self.code.ops.len()) && !self.needs_real_frame() && !is_refused
     }
 
     #[inline]

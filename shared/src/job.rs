@@ -5,7 +5,8 @@ use crate::feedback::Site;
 use crate::helpers::Helpers;
 use crate::snapshot::Snapshot;
 use crate::swap::{Cells, Readers};
-use crate::{Class, CodeFlags, Function, Label, Op};
+use crate::trace::{Abort, Feedback, Trace};
+use crate::{Class, Function, Label, Op};
 
 /// The code that starts at one op: a function's `Receive`, a `Loop` or a generator's `Resume`.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,15 +18,18 @@ pub struct RegionId {
 impl RegionId {
     /// Whether its code is the function's [`crate::abi::Entry`]. Any other region takes over an interpreter frame.
     pub fn is_function_entry(self) -> bool {
-        let code = self.function.code;
-        let needs_real_frame =
-            CodeFlags::DYNAMIC_SCOPE | CodeFlags::GENERATOR | CodeFlags::DEPRECATED | CodeFlags::RETURNS_REF;
-        self.label == 0 && !code.flags.intersects(needs_real_frame) && !code.is_variadic()
+        self.label == 0 && !self.function.needs_real_frame()
+    }
+
+    /// What is known of its own frame.
+    pub fn feedback(self, trace: Option<&'static Trace>) -> Feedback {
+        let sites = self.function.sites().expect("a region is profiled before it is hot");
+        Feedback { sites, callees: trace.map(|trace| &trace.callees) }
     }
 
     /// The feedback and state of the op that it starts at.
     pub fn site(self) -> &'static Site {
-        &self.function.sites().expect("a region is profiled before it is hot")[self.label as usize]
+        &self.feedback(None).sites[self.label as usize]
     }
 
     pub fn cells(self) -> Cells<'static> {
@@ -67,6 +71,8 @@ pub struct Runtime {
 #[derive(Clone, Copy)]
 pub struct Job {
     pub region: RegionId,
+    /// Its recorded paths, if it is to be compiled as a trace.
+    pub trace: Option<&'static Trace>,
     pub runtime: Runtime,
     /// The handler of its first op while it has no native code.
     pub counting_handler: Handler,
@@ -79,6 +85,12 @@ pub trait Service: Send + Sync {
 
     /// Native code has left through a failed guard, for the `count`th time.
     fn note_exit(&self, exit: &Snapshot, count: u32);
+
+    /// The recording of a trace was cut short. After the last abort, the trace is blacklisted.
+    fn note_abort(&self, region: RegionId, abort: Abort, is_last: bool);
+
+    /// The budget for native code, and how much of it is taken, in bytes.
+    fn code_memory(&self) -> (usize, usize);
 
     /// Where each VM that may run native code signs up.
     fn readers(&self) -> &Readers;

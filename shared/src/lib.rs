@@ -21,6 +21,7 @@ mod place;
 mod script;
 pub mod snapshot;
 pub mod swap;
+pub mod trace;
 mod types;
 
 pub use arena::{Arena, CacheSlot};

@@ -5,6 +5,7 @@
 
 use crate::abi::Frame;
 use crate::job::RegionId;
+use crate::trace::Feedback;
 use crate::{Class, Function, Label, RawValue, Reg, Tag};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
@@ -93,6 +94,7 @@ pub struct Snapshot {
 
 pub struct SavedFrame {
     pub function: &'static Function,
+    pub feedback: Feedback,
     pub label: Label,
     /// Its distance from the activation record, or zero for a frame that was taken over.
     pub offset: u32,

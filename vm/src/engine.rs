@@ -1,11 +1,13 @@
 //! What all threads share, and how it is configured.
 
 use crate::host::Host;
-use crate::{Class, Context, FromArguments, Grants, IntoPhp, JitMode, JitStats, Limits, Result, Script, Value, Vm};
+use crate::jit::JitSettings;
+use crate::{
+    Class, Context, FromArguments, Grants, IntoPhp, JitMode, JitRegions, JitStats, Limits, Result, Script, Value, Vm,
+};
 use arc_swap::{ArcSwap, Guard};
-use hathi_compiler::{Meter, Options};
+use hathi_compiler::Meter;
 use hathi_runtime::Image;
-use hathi_runtime::vm::parse_quantity;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -20,8 +22,7 @@ pub struct Builder {
     pub(crate) limits: Limits,
     pub(crate) host: Host,
     script_cache_size: usize,
-    jit: JitMode,
-    jit_options: Options,
+    jit: JitSettings,
     meter: Arc<Meter>,
 }
 
@@ -44,9 +45,7 @@ impl Builder {
 
     /// Gives an ini setting the value that each request starts with.
     pub fn ini(mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Self {
-        if name.as_ref() == b"opcache.jit_buffer_size" && !value.as_ref().is_empty() {
-            self.jit_options.code_budget = parse_quantity(value.as_ref()).try_into().unwrap_or(usize::MAX);
-        }
+        self.jit.set(name.as_ref(), value.as_ref());
         self.settings.retain(|setting| setting.0 != name.as_ref());
         self.settings.push((name.as_ref().into(), value.as_ref().into()));
         self
@@ -58,34 +57,41 @@ impl Builder {
         Self { script_cache_size: bytes, ..self }
     }
 
-    /// Sets what is compiled to native code.
-    pub fn jit(self, jit: JitMode) -> Self {
-        Self { jit, ..self }
+    /// Sets when code is compiled to native code.
+    pub fn jit(mut self, mode: JitMode) -> Self {
+        self.jit.mode = mode;
+        self
+    }
+
+    /// Sets whether hot code is compiled as functions or as traces. By default each site gets what suits it.
+    pub fn jit_regions(mut self, regions: JitRegions) -> Self {
+        self.jit.regions = regions;
+        self
     }
 
     /// Bounds the bytes of native code, as `opcache.jit_buffer_size` does; the default is 128 MiB, and zero turns the JIT
     /// off. Cold code is evicted to make room, and freed once no request is in it.
     pub fn code_memory_size(mut self, bytes: usize) -> Self {
-        self.jit_options.code_budget = bytes;
+        self.jit.options.code_budget = bytes;
         self
     }
 
     /// Sets how many threads compile. The default, zero, means one for every four cores, and at most four.
     pub fn jit_workers(mut self, count: usize) -> Self {
-        self.jit_options.workers = count;
+        self.jit.options.workers = count;
         self
     }
 
     /// Sets how many jobs the compilers' mailbox takes; the default is 1,024. What does not fit stays interpreted for now.
     pub fn jit_queue_length(mut self, jobs: usize) -> Self {
-        self.jit_options.queue_length = jobs.max(1);
+        self.jit.options.queue_length = jobs.max(1);
         self
     }
 
     /// For tests: runs `hook` on the compiling thread just before it installs code, with the name of the function.
     /// It may block, to hold the job, or panic, to fail it.
     pub fn before_jit_install(mut self, hook: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        self.jit_options.before_install = Some(Arc::new(hook));
+        self.jit.options.before_install = Some(Arc::new(hook));
         self
     }
 
@@ -137,7 +143,7 @@ impl Builder {
 
     /// Every image of an engine is made here.
     fn new_image(&self) -> Result<Arc<Image>> {
-        let mut image = Image::new(self.jit.start(&self.jit_options, &self.meter));
+        let mut image = Image::new(self.jit.start(&self.meter));
         self.host.declare_in(&mut image)?;
         Ok(Arc::new(image))
     }
@@ -167,8 +173,7 @@ impl Engine {
             limits: Limits::default(),
             host: Host::default(),
             script_cache_size: 256 << 20,
-            jit: JitMode::default(),
-            jit_options: Options::default(),
+            jit: JitSettings::default(),
             meter: Arc::default(),
         }
     }

@@ -1,17 +1,18 @@
 //! How an engine compiles to native code.
 
 use hathi_compiler::{CompileService, Meter, Options, Pace};
-use hathi_runtime::jit::{Jit, Thresholds};
+use hathi_runtime::jit::{Jit, Regions, Thresholds};
+use hathi_runtime::vm::parse_quantity;
 use std::sync::Arc;
 
-/// What an engine compiles to native code, and when.
+/// When an engine compiles to native code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum JitMode {
-    /// Hot functions and loops, in the background.
+    /// What is hot, in the background.
     #[default]
     Auto,
-    /// Nothing.
+    /// Never.
     Off,
     /// For tests: everything at its first use, without feedback. The script waits.
     Eager,
@@ -26,19 +27,52 @@ pub enum JitMode {
     Stall,
 }
 
-impl JitMode {
-    pub(crate) fn start(self, options: &Options, meter: &Arc<Meter>) -> Option<Jit> {
-        let (thresholds, pace) = match self {
-            Self::Off => return None,
-            _ if options.code_budget == 0 => return None,
-            Self::Auto => (Thresholds::default(), Pace::Background),
-            Self::Stall => (Thresholds::default(), Pace::Stalled),
-            Self::Eager => (Thresholds::EAGER, Pace::Synchronous),
-            Self::Warm | Self::Exits { .. } => (Thresholds::WARM, Pace::Synchronous),
+/// All that an engine's builder has been told about the JIT.
+#[derive(Default)]
+pub(crate) struct JitSettings {
+    pub mode: JitMode,
+    pub regions: Regions,
+    pub options: Options,
+    thresholds: Thresholds,
+}
+
+impl JitSettings {
+    /// Applies one of PHP's `opcache.jit*` settings. Any other, or an empty one, changes nothing.
+    pub fn set(&mut self, name: &[u8], value: &[u8]) {
+        let Some(name) = name.strip_prefix(b"opcache.jit").filter(|_| !value.is_empty()) else { return };
+        let number = parse_quantity(value).max(0) as usize;
+        // As in PHP, zero means never.
+        let runs = if number == 0 { u32::MAX } else { number.clamp(2, u32::MAX as usize) as u32 };
+        match name {
+            b"" => match &*value.to_ascii_lowercase() {
+                b"0" | b"off" | b"disable" => self.mode = JitMode::Off,
+                b"function" => self.regions = Regions::Functions,
+                _ => self.regions = Regions::Auto,
+            },
+            b"_buffer_size" => self.options.code_budget = number,
+            b"_bisect_limit" => self.options.job_limit = if number == 0 { u64::MAX } else { number as u64 },
+            b"_hot_func" => self.thresholds.hot_call = runs as usize,
+            b"_hot_loop" => self.thresholds.hot_loop = runs as usize,
+            b"_hot_side_exit" => self.thresholds.hot_exit = runs.min(u16::MAX.into()),
+            b"_blacklist_root_trace" => self.thresholds.aborts = number.clamp(1, 16) as u8,
+            _ => {}
+        }
+    }
+
+    pub fn start(&self, meter: &Arc<Meter>) -> Option<Jit> {
+        let Thresholds { warm, hot_call, hot_loop, .. } = self.thresholds;
+        let usual = Thresholds { warm: warm.min(hot_call / 2).min(hot_loop / 2), ..self.thresholds };
+        let (thresholds, pace) = match self.mode {
+            JitMode::Off => return None,
+            _ if self.options.code_budget == 0 => return None,
+            JitMode::Auto => (usual, Pace::Background),
+            JitMode::Stall => (usual, Pace::Stalled),
+            JitMode::Eager => (Thresholds::EAGER, Pace::Synchronous),
+            JitMode::Warm | JitMode::Exits { .. } => (Thresholds::WARM, Pace::Synchronous),
         };
-        let exit_seed = if let Self::Exits { seed } = self { Some(seed) } else { None };
-        let options = Options { pace, forces_exits: exit_seed.is_some(), ..options.clone() };
+        let exit_seed = if let JitMode::Exits { seed } = self.mode { Some(seed) } else { None };
+        let options = Options { pace, forces_exits: exit_seed.is_some(), ..self.options.clone() };
         let service = Box::new(CompileService::new(options, meter.clone()));
-        Some(Jit { service, thresholds, exit_seed: exit_seed.unwrap_or(0) })
+        Some(Jit { service, thresholds, regions: self.regions, exit_seed: exit_seed.unwrap_or(0) })
     }
 }

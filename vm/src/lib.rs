@@ -80,6 +80,7 @@ pub use convert::{FromArguments, FromPhp, IntoArguments, IntoPhp};
 pub use engine::{Builder, Engine};
 pub use error::{Error, ErrorKind, Frame, Result};
 pub use hathi_compiler::Stats as JitStats;
+pub use hathi_runtime::jit::Regions as JitRegions;
 pub use hathi_runtime::vm::Grants;
 pub use host::{Class, Instance};
 pub use http;

@@ -9,10 +9,10 @@ use super::{Builder, Odds, Res, Stop};
 use crate::ir::{Inst, Kind, Returns, V, Width};
 use cranelift_codegen::ir::condcodes::IntCC;
 use hathi_shared::abi::{CALL_HEAD, CacheEntry};
-use hathi_shared::feedback::{Seen, Site};
-use hathi_shared::job::RegionId;
+use hathi_shared::feedback::Seen;
 use hathi_shared::layout::closure_slot;
 use hathi_shared::snapshot::ExitReason;
+use hathi_shared::trace::Feedback;
 use hathi_shared::*;
 use std::mem::offset_of;
 use std::sync::atomic::Ordering;
@@ -28,21 +28,21 @@ const ROOM: usize = 100;
 const ROOM_IN_LOOPS: usize = 300;
 /// An op that has been profiled this often is not rare.
 const COMMON_RUNS: u16 = 32;
+/// In a trace, neither is one that ran in one of this many recordings.
+const TRACE_SHARE: u16 = 16;
 
 fn plain_method(class: &Class, key: Name, scope: Option<&Class>) -> Option<&'static Function> {
     let Lookup::Found(method) = class.find_method(&key, scope) else { return None };
     Some(method).filter(|method| !method.modifiers.contains(Modifiers::ABSTRACT))
 }
 
-fn is_cheap(function: &Function, depth: usize) -> bool {
-    let Some(sites) = function.sites() else { return function.builtin_has(BuiltinFlags::PURE) };
-    let ops = function.code.ops.iter().zip(sites).filter(|pair| pair.1.has_run());
-    let is_light = |(op, site): (&Op, &Site)| match op {
-        Op::Call { .. } => {
-            depth > 0 && sole(site.probes[0].functions()).is_some_and(|callee| is_cheap(callee, depth - 1))
-        }
-        _ => true,
-    };
+/// Whether a frame's call at a label is likely to leave no real call behind.
+fn is_cheap(caller: Feedback, label: Label, depth: usize) -> bool {
+    let Some(function) = sole(caller.sites[label as usize].probes[0].functions()) else { return false };
+    let Some(callee) = caller.of_callee(label, function) else { return function.builtin_has(BuiltinFlags::PURE) };
+    let ops = (0..).zip(&function.code.ops).filter(|(label, _)| callee.sites[*label as usize].has_run());
+    let is_light =
+        |(label, op): (Label, &Op)| !matches!(op, Op::Call { .. }) || depth > 0 && is_cheap(callee, label, depth - 1);
     ops.clone().count() <= SMALL_ALTERNATIVE
         && !function.code.ops.iter().any(|op| matches!(op, Op::Loop { .. }))
         && ops.into_iter().all(is_light)
@@ -211,7 +211,10 @@ impl Builder {
         let limit = if targets.len() == 1 { SMALL_CALLEE } else { SMALL_ALTERNATIVE };
         let is_open = self.probe_of(operand).seen().contains(Seen::MANY_TARGETS);
         for &target in &targets {
-            if self.known_function(function).is_some() || is_open || !self.may_inline(target, arguments.len(), limit) {
+            if self.known_function(function).is_some()
+                || is_open
+                || self.to_inline(target, arguments.len(), limit).is_none()
+            {
                 continue;
             }
             let target = self.function_pointer(target);
@@ -233,8 +236,8 @@ impl Builder {
         }
         let returned = match known {
             Some(builtin) if builtin.builtin.is_some() => self.call_builtin(builtin, call, arguments.len())?,
-            Some(known) if self.may_inline(known, arguments.len(), SMALL_CALLEE) => {
-                return self.inline(known, head, arguments.len(), result);
+            Some(known) if let Some(feedback) = self.to_inline(known, arguments.len(), SMALL_CALLEE) => {
+                return self.inline(known, feedback, head, arguments.len(), result);
             }
             _ => self.call_entry(function, head, arguments.len())?,
         };
@@ -266,19 +269,22 @@ impl Builder {
 
     /// Whether the call at a label is likely to leave no real call behind, so that facts survive it.
     pub fn calls_cheaply(&self, label: Label) -> bool {
-        sole(self.frame().sites[label as usize].probes[0].functions()).is_some_and(|callee| is_cheap(callee, 2))
+        is_cheap(self.frame().feedback, label, 2)
     }
 
-    fn may_inline(&self, function: &'static Function, count: usize, limit: usize) -> bool {
-        let Some(sites) = function.sites().filter(|sites| sites[0].has_run()) else { return false };
-        let size = sites.iter().filter(|site| site.has_run()).count();
+    /// The callee's feedback, if it is to be inlined.
+    fn to_inline(&self, function: &'static Function, count: usize, limit: usize) -> Option<Feedback> {
+        let callee =
+            self.frame().feedback.of_callee(self.frame().label, function).filter(|it| it.sites[0].has_run())?;
+        let size = callee.sites.iter().filter(|site| site.has_run()).count();
         let copies = self.frames.iter().filter(|frame| frame.function == function).count();
         let is_in_loop = self.frames.iter().any(|frame| frame.liveness.is_in_loop(frame.label));
         let room = if is_in_loop { ROOM_IN_LOOPS } else { ROOM };
         // Profiling stops early at an op that runs often, so only a rare one falls behind its function's entry.
         let is_rare = self.frames.iter().any(|frame| {
-            let runs = |label: Label| frame.sites[label as usize].runs.load(Ordering::Relaxed);
-            runs(frame.label) < runs(0).min(COMMON_RUNS)
+            let runs = |label: Label| frame.feedback.sites[label as usize].runs.load(Ordering::Relaxed);
+            let share = if frame.feedback.callees.is_some() { TRACE_SHARE } else { 1 };
+            runs(frame.label).saturating_mul(share) < runs(0).min(COMMON_RUNS)
         });
         let limit = match (copies, self.graph.blocks.len() / room) {
             (0, 0) if !is_rare => limit,
@@ -288,17 +294,25 @@ impl Builder {
             _ => 0,
         };
         let code = function.code;
-        size <= limit
-            && code.ops.len() <= 4 * SMALL_CALLEE
+        let fits = size <= limit
             && (code.required_params as usize..=code.params.len()).contains(&count)
-            && RegionId { function, label: 0 }.is_function_entry()
+            && function.is_inlinable()
             && self.frames.len() < DEEPEST_INLINING
             && self.skips_cold_ops
-            && !self.is_cold()
+            && !self.is_cold();
+        fits.then_some(callee)
     }
 
-    fn inline(&mut self, function: &'static Function, head: usize, count: usize, result: CallResult) -> Res<()> {
-        self.push_frame(function, None, Some(head));
+    fn inline(
+        &mut self,
+        function: &'static Function,
+        feedback: Feedback,
+        head: usize,
+        count: usize,
+        result: CallResult,
+    ) -> Res<()> {
+        self.push_frame(function, feedback, None, Some(head));
+        self.graph.inlined_calls.insert(self.position());
         let passed = self.integer(count as i64);
         self.set(self.index(Reg::ARGUMENTS), passed);
         (0..count).for_each(|index| self.move_register(head + CALL_HEAD + index, self.index(Reg::local(index))));

@@ -14,6 +14,7 @@ use hathi_shared::abi::{CALL_HEAD, VmState};
 use hathi_shared::feedback::Site;
 use hathi_shared::job::Job;
 use hathi_shared::snapshot::Activation;
+use hathi_shared::trace::Feedback;
 use hathi_shared::{CodeKind, Function, Label, Op, RawValue, Reg, Tag, TypeMask};
 use std::mem::offset_of;
 use std::rc::Rc;
@@ -48,7 +49,7 @@ pub fn build(job: &Job, generation: u8, forces_exits: bool) -> Result<Graph, &'s
 
 fn build_once(job: &Job, generation: u8, forces_exits: bool, escapes: Escapes) -> Builder {
     let (region, helpers) = (job.region, job.runtime.helpers);
-    let sites = region.function.sites().unwrap_or_default();
+    let feedback = region.feedback(job.trace);
     let is_function = region.is_function_entry();
     let mut graph = Graph::default();
     let block = graph.add_block(false);
@@ -62,12 +63,13 @@ fn build_once(job: &Job, generation: u8, forces_exits: bool, escapes: Escapes) -
         state: State::default(),
         frames: Vec::new(),
         region,
+        feedback,
         generation,
         runtime: job.runtime,
         helpers,
         vm: params[0],
         speculates: generation < GENERIC_GENERATION,
-        skips_cold_ops: generation < WHOLE_GENERATION && sites.iter().any(Site::has_run),
+        skips_cold_ops: generation < WHOLE_GENERATION && feedback.sites.iter().any(Site::has_run),
         forces_exits,
         visits: 0,
         tight_loops: 0,
@@ -100,7 +102,13 @@ impl Builder {
     }
 
     /// Adds a frame whose registers are all `Undef`, unless it lies at a `real` address.
-    pub fn push_frame(&mut self, function: &'static Function, real: Option<V>, call: Option<usize>) {
+    pub fn push_frame(
+        &mut self,
+        function: &'static Function,
+        feedback: Feedback,
+        real: Option<V>,
+        call: Option<usize>,
+    ) {
         let code = function.code;
         let address = real.map_or_else(|| self.spare_room(Reg(code.registers).offset()), |frame| frame.at(0));
         let liveness = self.livenesses.entry(std::ptr::from_ref(code) as usize);
@@ -108,12 +116,11 @@ impl Builder {
         let (base, undef) = (self.state.regs.len(), self.undef());
         self.state.regs.resize(base + code.registers as usize, real.is_none().then_some(undef));
         let body = function.body.get().expect("a function with feedback has run");
-        let sites = function.sites().expect("only a function with feedback is compiled");
         let (is_real, waiting, returns) = (real.is_some(), Default::default(), Vec::new());
         self.frames.push(Frame {
             function,
             body,
-            sites,
+            feedback,
             liveness,
             label: 0,
             changes: 0,
@@ -169,7 +176,7 @@ impl Builder {
 
         self.write(Width::Word, self.record.at(offset_of!(Activation, prev)), caller);
         self.write(Width::Word, self.record.at(offset_of!(Activation, area)), area);
-        self.push_frame(function, None, None);
+        self.push_frame(function, self.feedback, None, None);
         self.load_head(area.at(0));
         let count = self.bounded(count, Range::new(required as i64, fixed as i64));
         let passed = self.number(count);
@@ -190,7 +197,7 @@ impl Builder {
     fn build_takeover(&mut self, frame: V) {
         let (function, start) = (self.region.function, self.region.label);
         self.write(Width::Word, self.record.at(offset_of!(Activation, prev)), frame);
-        self.push_frame(function, Some(frame), None);
+        self.push_frame(function, self.feedback, Some(frame), None);
         self.frame_mut().label = start;
         self.load_head(frame.at(Reg::CALLEE.offset()));
         // What a dead temporary has left in memory is not counted, so it can stay there.

@@ -75,7 +75,7 @@ impl Builder {
             let registers = self.saved_registers.get(&registers).cloned().unwrap_or(registers);
             self.saved_registers.insert(registers.clone());
             let frame = &self.frames[depth];
-            let (function, label) = (frame.function, frame.label);
+            let (function, feedback, label) = (frame.function, frame.feedback, frame.label);
             let offset = if frame.is_real { 0 } else { frame.address.offset as u32 };
             let is_owned = |reg: &u32| {
                 let value = self.state.regs[frame.base + *reg as usize];
@@ -87,7 +87,9 @@ impl Builder {
             let saved = self.saved_frames.entry(key);
             caller = Some(
                 saved
-                    .or_insert_with(|| Arc::new(SavedFrame { function, label, offset, registers, owned, caller }))
+                    .or_insert_with(|| {
+                        Arc::new(SavedFrame { function, feedback, label, offset, registers, owned, caller })
+                    })
                     .clone(),
             );
         }

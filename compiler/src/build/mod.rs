@@ -38,6 +38,7 @@ use hathi_shared::feedback::Site;
 use hathi_shared::helpers::Helpers;
 use hathi_shared::job::{RegionId, Runtime};
 use hathi_shared::snapshot::{SavedFrame, SavedRegister};
+use hathi_shared::trace::Feedback;
 use hathi_shared::{Body, Class, Function, Instr, Label, Name, Op, OpArray};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -76,7 +77,7 @@ pub struct State {
 pub struct Frame {
     pub function: &'static Function,
     pub body: &'static Body,
-    pub sites: &'static [Site],
+    pub feedback: Feedback,
     pub liveness: Rc<liveness::Liveness>,
     /// The running op.
     pub label: Label,
@@ -110,6 +111,8 @@ pub struct Builder {
     pub state: State,
     pub frames: Vec<Frame>,
     pub region: RegionId,
+    /// What is known of the region's own frame.
+    pub feedback: Feedback,
     pub generation: u8,
     pub runtime: Runtime,
     pub helpers: &'static Helpers,
@@ -167,11 +170,11 @@ impl Builder {
     }
 
     pub fn site(&self) -> &'static Site {
-        &self.frame().sites[self.frame().label as usize]
+        &self.frame().feedback.sites[self.frame().label as usize]
     }
 
     pub fn has_run(&self, label: Label) -> bool {
-        self.frame().sites[label as usize].has_run()
+        self.frame().feedback.sites[label as usize].has_run()
     }
 
     pub fn is_over_budget(&self) -> bool {

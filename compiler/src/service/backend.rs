@@ -27,6 +27,8 @@ pub struct Code {
     pub bytes: usize,
     /// What it counts for in the budget: whole pages, and an estimate for its snapshots.
     pub footprint: usize,
+    /// How many calls it has inlined.
+    pub inlined: usize,
     module: Option<JITModule>,
     _snapshots: Snapshots,
 }
@@ -68,8 +70,8 @@ impl Backend {
         let dumps = tracing::enabled!(target: "hathi::jit::code", tracing::Level::TRACE);
         self.context.set_disasm(dumps);
         let footprint = (graph.exits.len() + graph.calls.len()) * SNAPSHOT_BYTES;
-        let snapshots = graph.into_snapshots();
-        let mut code = Code { address: 0, bytes: 0, footprint, module: None, _snapshots: snapshots };
+        let (inlined, snapshots) = (graph.inlined_calls.len(), graph.into_snapshots());
+        let mut code = Code { address: 0, bytes: 0, footprint, inlined, module: None, _snapshots: snapshots };
         let module =
             code.module.insert(JITModule::new(JITBuilder::with_isa(self.isa.clone(), default_libcall_names())));
         let id = module.declare_anonymous_function(&self.context.func.signature).map_err(describe)?;

@@ -3,6 +3,7 @@
 use crate::seen_types::SeenTypes;
 use hathi_shared::job::RegionId;
 use hathi_shared::snapshot::{ExitReason, Snapshot};
+use hathi_shared::trace::Abort;
 use hathi_shared::{Function, Label};
 
 /// How many notes may wait.
@@ -37,6 +38,8 @@ pub enum Note {
     Exit(Exit),
     /// A job found the mailbox full.
     Dropped(RegionId),
+    Aborted(RegionId, Abort),
+    Blacklisted(RegionId, Abort),
 }
 
 impl Note {
@@ -44,6 +47,8 @@ impl Note {
         match self {
             Self::Exit(exit) => exit.emit(),
             Self::Dropped(region) => region_event!(DEBUG, *region, "dropped"),
+            Self::Aborted(region, abort) => region_event!(DEBUG, *region, "aborted", reason = abort.name()),
+            Self::Blacklisted(region, abort) => region_event!(DEBUG, *region, "blacklisted", reason = abort.name()),
         }
     }
 }
@@ -66,7 +71,7 @@ impl Exit {
             label: exit.frame.label,
             reason: exit.reason,
             count,
-            types: SeenTypes::at(exit.frame.function, exit.frame.label),
+            types: SeenTypes::at(&exit.frame.feedback.sites[exit.frame.label as usize]),
         }
     }
 

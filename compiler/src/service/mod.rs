@@ -13,9 +13,10 @@ pub use meter::{Meter, Stats};
 
 use crossbeam::channel::{Sender, bounded};
 use events::{Exit, Note};
-use hathi_shared::job::{Job, Service};
+use hathi_shared::job::{Job, RegionId, Service};
 use hathi_shared::snapshot::Snapshot;
 use hathi_shared::swap::Readers;
+use hathi_shared::trace::Abort;
 use parking_lot::Mutex;
 use registry::Registry;
 use std::sync::{Arc, OnceLock};
@@ -45,6 +46,8 @@ pub struct Options {
     pub queue_length: usize,
     /// How much memory native code may take. Retired code that VMs have yet to leave may take as much again.
     pub code_budget: usize,
+    /// Jobs after this many fail, which finds a miscompiled region by bisection.
+    pub job_limit: u64,
     pub pace: Pace,
     /// Compiles in exits that are taken at random, to test the way back to the interpreter.
     pub forces_exits: bool,
@@ -58,6 +61,7 @@ impl Default for Options {
             workers: 0,
             queue_length: 1024,
             code_budget: 128 << 20,
+            job_limit: u64::MAX,
             pace: Pace::Background,
             forces_exits: false,
             before_install: None,
@@ -136,6 +140,17 @@ impl Service for CompileService {
         if count.is_power_of_two() {
             self.note(Note::Exit(Exit::of(exit, count)));
         }
+    }
+
+    fn note_abort(&self, region: RegionId, abort: Abort, is_last: bool) {
+        self.shared.meter.count(|counts| &counts.traces_aborted);
+        // Nothing may have been submitted yet.
+        self.running.get_or_init(|| self.start());
+        self.note(if is_last { Note::Blacklisted(region, abort) } else { Note::Aborted(region, abort) });
+    }
+
+    fn code_memory(&self) -> (usize, usize) {
+        (self.shared.options.code_budget, self.shared.meter.stats().code_bytes_live as usize)
     }
 
     fn readers(&self) -> &Readers {

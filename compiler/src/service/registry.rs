@@ -92,7 +92,7 @@ impl Registry {
     /// Only the job that holds the site's `Queued` gets here, so older code never replaces newer.
     pub fn install(&mut self, job: Job, code: Code, generation: u8) {
         let replaced = self.linked.remove(job.region);
-        self.meter.installed(code.bytes, replaced.is_some());
+        self.meter.installed(&code, job.trace.is_some(), replaced.is_some());
         job.region.site().compilations.store(generation, Ordering::Relaxed);
         self.link(Entry { job, code });
         replaced.into_iter().for_each(|entry| self.retire(entry, "replaced"));

@@ -1,9 +1,10 @@
 //! The actor that compiles one job at a time and installs the result.
 #![allow(unsafe_code)]
 
-use super::backend::{Backend, Failure};
+use super::backend::{Backend, Code, Failure};
 use super::events::region_event;
 use super::{Shared, Ticket};
+use crate::listing::Listing;
 use crossbeam::channel::{Receiver, Sender};
 use hathi_shared::feedback::Tier;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -50,6 +51,10 @@ fn work(shared: &Shared, backend: &mut Option<Backend>, id: u64, ticket: &Ticket
     let waited_us = (started - ticket.submitted).as_micros() as u64;
     region_event!(DEBUG, job.region, "compiling", job = id, generation, waited_us);
     let compiled = catch_unwind(AssertUnwindSafe(|| {
+        if id > shared.options.job_limit {
+            return Err("it is past the bisect limit".into());
+        }
+        tracing::trace!(name: "ops", target: "hathi::jit::code", ops = %Listing(job), "ops");
         let graph = crate::build::build(job, generation, shared.options.forces_exits)?;
         let mut own = backend.take().map_or_else(Backend::new, Ok)?;
         let code = own.compile(graph)?;
@@ -59,10 +64,21 @@ fn work(shared: &Shared, backend: &mut Option<Backend>, id: u64, ticket: &Ticket
     }));
     match compiled.unwrap_or_else(|_| Err("the compiler panicked".into())) {
         Ok(code) => {
-            let (address, bytes) = (code.address, code.bytes);
+            let (&Code { address, bytes, inlined, .. }, trace) = (&code, job.trace.is_some());
             shared.registry.lock().install(*job, code, generation);
             let compile_us = started.elapsed().as_micros() as u64;
-            region_event!(INFO, job.region, "installed", job = id, generation, address, bytes, compile_us);
+            region_event!(
+                INFO,
+                job.region,
+                "installed",
+                job = id,
+                generation,
+                trace,
+                inlined,
+                address,
+                bytes,
+                compile_us
+            );
         }
         Err(reason) => {
             site.set_tier(Tier::GivenUp);

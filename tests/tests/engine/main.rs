@@ -1,5 +1,7 @@
 mod code_memory;
 mod events;
+mod knobs;
 mod modes;
 mod races;
 mod threads;
+mod traces;

@@ -1,14 +1,15 @@
 //! Every program prints the same in every mode of the JIT.
 
-use hathi::{JitMode, JitStats, Script};
-use hathi_tests::{STACK_BYTES, engine, output_of, programs};
+use hathi::{Engine, JitMode, JitRegions, JitStats, Script};
+use hathi_tests::{STACK_BYTES, output_of, programs};
 
 /// Runs every program, and gives the JIT's figures for those that are about it.
-fn run_all(mode: JitMode) -> Vec<(String, JitStats)> {
+fn run_all_as(regions: JitRegions, mode: JitMode) -> Vec<(String, JitStats)> {
     let run = move || {
         let mut figures = Vec::new();
         for path in programs() {
-            let (engine, expected) = (engine(mode), std::fs::read(path.with_extension("out")).unwrap());
+            let engine = Engine::builder().trusted().jit(mode).jit_regions(regions).build().unwrap();
+            let expected = std::fs::read(path.with_extension("out")).unwrap();
             let output = output_of(&engine, &Script::read(&path).unwrap());
             assert_eq!(output, String::from_utf8_lossy(&expected), "{} in {mode:?}", path.display());
             assert_eq!(engine.jit_stats().jobs_failed, 0, "{} in {mode:?}", path.display());
@@ -20,6 +21,10 @@ fn run_all(mode: JitMode) -> Vec<(String, JitStats)> {
         figures
     };
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run).unwrap().join().unwrap()
+}
+
+fn run_all(mode: JitMode) -> Vec<(String, JitStats)> {
+    run_all_as(JitRegions::Auto, mode)
 }
 
 #[test]
@@ -60,5 +65,12 @@ fn compiled_with_feedback() {
 fn with_forced_exits() {
     for (program, stats) in run_all(JitMode::Exits { seed: 7 }) {
         assert!(stats.side_exits > 0, "{program}");
+    }
+}
+
+#[test]
+fn as_traces() {
+    for (program, stats) in run_all_as(JitRegions::Traces, JitMode::Warm) {
+        assert!(stats.traces_compiled > 0 && stats.functions_compiled == 0, "{program}: {stats:?}");
     }
 }

@@ -1,14 +1,16 @@
 //! The options that steer and watch the JIT.
 
 use crate::Failure;
-use hathi::{Engine, JitMode};
+use hathi::{Builder, Engine, JitMode, JitRegions};
 use hathi_telemetry::{Dashboard, Monitor, Outputs};
 use std::io::Write;
 use std::path::PathBuf;
 
 #[derive(Default)]
 pub struct JitOptions {
-    pub mode: JitMode,
+    /// `Some(None)` turns it off.
+    pub regions: Option<Option<JitRegions>>,
+    pub test_mode: Option<JitMode>,
     pub stats: Option<PathBuf>,
     pub log: Option<String>,
     pub logs_json: bool,
@@ -24,11 +26,13 @@ pub struct Observers {
     dashboard: Option<Dashboard>,
 }
 
-pub fn parse_mode(word: &str) -> Result<JitMode, &'static str> {
+pub fn parse_regions(word: &str) -> Result<Option<JitRegions>, &'static str> {
     match word {
-        "auto" | "function" => Ok(JitMode::Auto),
-        "off" => Ok(JitMode::Off),
-        _ => Err("expected auto, function or off"),
+        "auto" => Ok(Some(JitRegions::Auto)),
+        "function" => Ok(Some(JitRegions::Functions)),
+        "trace" => Ok(Some(JitRegions::Traces)),
+        "off" => Ok(None),
+        _ => Err("expected auto, function, trace or off"),
     }
 }
 
@@ -44,6 +48,16 @@ pub fn parse_test(word: &str) -> Result<JitMode, &'static str> {
 }
 
 impl JitOptions {
+    /// What the options say overrides the `opcache.jit` setting.
+    pub fn configure(&self, builder: Builder) -> Builder {
+        match (self.regions, self.test_mode) {
+            (Some(None), _) => builder.jit(JitMode::Off),
+            (Some(Some(regions)), mode) => builder.jit(mode.unwrap_or_default()).jit_regions(regions),
+            (None, Some(mode)) => builder.jit(mode),
+            (None, None) => builder,
+        }
+    }
+
     /// Subscribes to the engine's events, if any option wants them.
     pub fn observe(&self, engine: &Engine) -> Result<Observers, Failure> {
         let monitor = (self.reports || self.dashboard.is_some()).then(Monitor::new);

@@ -19,10 +19,10 @@ type Failure = Box<dyn std::error::Error>;
 
 /// The engine that every action runs on.
 fn engine(options: &Options) -> Result<Engine, Failure> {
-    let builder = Engine::builder().trusted().jit(options.jit.mode);
+    let builder = Engine::builder().trusted();
     let builder = if matches!(options.action, Action::Serve(_)) { server::with_defaults(builder) } else { builder };
     let set = |builder: Builder, (name, value)| builder.ini(name, value);
-    Ok(ini::settings(options)?.into_iter().fold(builder, set).build()?)
+    Ok(options.jit.configure(ini::settings(options)?.into_iter().fold(builder, set)).build()?)
 }
 
 fn perform(options: &Options) -> Result<u8, Failure> {

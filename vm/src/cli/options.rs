@@ -40,7 +40,7 @@ Usage: hathi [options] [-f] <file> [--] [args...]
   --workers <n>    Threads that run PHP (default: PHP_CLI_SERVER_WORKERS, or one for each core)
   --timeout <s>    Seconds on the clock that a request may take, or 0 (default: 300)
 
-  --jit=auto|function|off        What to compile to native code
+  --jit=<kind>                   What to compile to native code: auto, function, trace or off
   --jit-test=<mode>              eager, warm, exits[:seed] or stall
   --jit-stats=<file>             Write the JIT's counters as JSON at exit
   --jit-log=<filter>             Log the JIT's events to standard error: info, debug or trace
@@ -143,8 +143,8 @@ impl Options {
                 Long("workers") => self.workers = Some(parser.value()?.parse()?),
                 Long("timeout") => self.timeout = Some(parser.value()?.parse()?),
                 Short('C' | 'e' | 'H') => {}
-                Long("jit") => self.jit.mode = parser.value()?.parse_with(jit::parse_mode)?,
-                Long("jit-test") => self.jit.mode = parser.value()?.parse_with(jit::parse_test)?,
+                Long("jit") => self.jit.regions = Some(parser.value()?.parse_with(jit::parse_regions)?),
+                Long("jit-test") => self.jit.test_mode = Some(parser.value()?.parse_with(jit::parse_test)?),
                 Long("jit-stats") => self.jit.stats = Some(parser.value()?.into()),
                 Long("jit-log") => self.jit.log = Some(parser.value()?.string()?),
                 Long("jit-log-json") => self.jit.logs_json = true,

@@ -21,7 +21,7 @@ Usage: fuzz [options]
   --out <folder>   Where failing programs go (default: target/fuzz)
   --no-shrink      Keep them as they were generated
   --print          Print the first program, and run nothing
-  --run <mode>     Run standard input: off, eager, warm or exits:SEED";
+  --run <mode>     Run standard input: off, eager, warm, trace or exits:SEED";
 
 struct Options {
     seed: u64,
@@ -82,7 +82,7 @@ fn check(seed: u64, options: &Options) -> std::io::Result<Verdict> {
     if run::hit_a_limit(&interpreted) {
         return Ok(Verdict::Skipped);
     }
-    let modes = ["warm".into(), format!("exits:{seed}"), "eager".into()].map(Runner::Hathi);
+    let modes = ["warm".into(), format!("exits:{seed}"), "eager".into(), "trace".into()].map(Runner::Hathi);
     for runner in modes.into_iter().filter(|_| options.tries_jit).chain(options.php.clone().map(Runner::Php)) {
         let Some(mut lines) = runner.difference(&source, &interpreted)? else { continue };
         let was_fatal = interpreted.contains("Fatal error");

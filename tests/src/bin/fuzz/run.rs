@@ -1,6 +1,6 @@
 //! Running a program in a process of its own, so that a crash is one more outcome to compare and shrink.
 
-use hathi::{Engine, JitMode, Limits, Script};
+use hathi::{Engine, JitMode, JitRegions, Limits, Script};
 use hathi_tests::STACK_BYTES;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
@@ -67,16 +67,17 @@ pub fn hit_a_limit(outcome: &str) -> bool {
 
 /// Runs the program on standard input.
 pub fn serve(mode: &str) -> Result<(), Box<dyn std::error::Error>> {
+    let regions = if mode == "trace" { JitRegions::Traces } else { JitRegions::Auto };
     let mode = match mode.split_once(':') {
         Some(("exits", seed)) => JitMode::Exits { seed: seed.parse()? },
         None if mode == "off" => JitMode::Off,
         None if mode == "eager" => JitMode::Eager,
-        None if mode == "warm" => JitMode::Warm,
-        _ => return Err("expected off, eager, warm or exits:SEED".into()),
+        None if mode == "warm" || mode == "trace" => JitMode::Warm,
+        _ => return Err("expected off, eager, warm, trace or exits:SEED".into()),
     };
     let mut source = Vec::new();
     io::stdin().read_to_end(&mut source)?;
-    let engine = Engine::builder().limits(LIMITS).ini("display_errors", "1").jit(mode).build()?;
+    let engine = Engine::builder().limits(LIMITS).ini("display_errors", "1").jit(mode).jit_regions(regions).build()?;
     let work = move || {
         let mut memory = 0i64;
         _ = engine.vm().request().output(io::stdout()).main(|php| {

@@ -116,7 +116,7 @@ pub(crate) unsafe fn start(
 
 /// Runs a call whose function has turned native while its frame stood at `Receive`.
 #[cold]
-pub(super) fn start_again(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+pub(crate) fn start_again(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     let function = frame.function();
     let count = frame.reg(Reg::ARGUMENTS).as_int().filter(|_| function.is_native() && vm.has_stack_for_native_code());
     let Some(count) = count else { return Next(Some(instr), frame) };
@@ -177,6 +177,17 @@ pub(crate) fn call(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next 
         Ok(Some((function, area, count))) => unsafe { start(vm, instr, frame, function, area, count) },
         Ok(None) => complete(vm, instr, frame, Value::NULL),
         Err(_) => unwind(vm, frame),
+    }
+}
+
+/// Starts a callee that is written in PHP in the interpreter, even if it has native code.
+pub(super) fn call_interpreted(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    frame.stand_at(instr);
+    let mut own_area = OwnArea::new();
+    match arrange(vm, instr, frame, &mut own_area) {
+        // SAFETY: as in `call`.
+        Ok(Some((function, area, count))) => unsafe { push_frame(vm, function, area, count, FrameFlags::empty()) },
+        _ => unwind(vm, frame),
     }
 }
 

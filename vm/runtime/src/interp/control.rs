@@ -32,23 +32,30 @@ pub(crate) fn generic(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Ne
 
 /// The handler of a `Loop` or a `Resume`.
 fn region_head(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    if count_heat(vm, instr, frame) {
-        return Next(Some(instr), frame);
-    }
+    count_heat(vm, instr, frame).unwrap_or_else(|| pass(vm, instr, frame))
+}
+
+#[inline(always)]
+pub(super) fn pass(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     polled(vm, instr, Next::after(instr, frame))
 }
 
 fn receive(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    if count_heat(vm, instr, frame) {
-        return calls::start_again(vm, instr, frame);
+    if let Some(next) = count_heat(vm, instr, frame) {
+        return next;
     }
     profile::note_entry(frame);
+    receive_arguments(vm, instr, frame)
+}
+
+#[inline(always)]
+pub(super) fn receive_arguments(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     if receive::needs_no_checks(vm, frame) {
         receive::copy_captures(frame);
     } else if vm.receive(frame).is_err() {
         return unwind(vm, frame);
     }
-    polled(vm, instr, Next::after(instr, frame))
+    pass(vm, instr, frame)
 }
 
 /// Goes on to `next` after an op that may have queued a destructor.

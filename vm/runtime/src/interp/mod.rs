@@ -15,6 +15,7 @@ mod place_read;
 mod place_write;
 pub(crate) mod profile;
 pub(crate) mod receive;
+pub(crate) mod record;
 mod unwind;
 mod walk;
 
@@ -66,13 +67,17 @@ impl FrameRef {
     }
 }
 
+#[inline(always)]
+fn handler_of(instr: &Instr) -> Handler {
+    // SAFETY: the cell holds only handlers. One that enters native code acquires that code itself.
+    unsafe { std::mem::transmute::<usize, Handler>(instr.handler.load(Ordering::Relaxed)) }
+}
+
 /// Runs until the innermost entry frame leaves or yields.
 #[inline(always)]
 pub(crate) fn run(vm: &mut Vm, mut next: Next) -> Res {
     while let Next(Some(instr), frame) = next {
-        // SAFETY: the cell holds only handlers. One that enters native code acquires that code itself.
-        let handler = unsafe { std::mem::transmute::<usize, Handler>(instr.handler.load(Ordering::Relaxed)) };
-        next = handler(vm, instr, frame);
+        next = handler_of(instr)(vm, instr, frame);
     }
     Some(vm.result.take()).filter(|result| !result.is_undef()).ok_or(Unwind::AGAIN)
 }

@@ -3,7 +3,7 @@
 //! The ops that count heat, `Receive`, `Loop` and `Resume`, keep their cells for the compiler to swap.
 #![allow(unsafe_code)]
 
-use super::{Next, control, fast};
+use super::{Handler, Next, control, fast};
 use crate::vm::{FrameRef, Variable};
 use crate::{Callable, Key, Peek, Tag, Value, View, Vm};
 use hathi_shared::feedback::{Probe, Seen, Site};
@@ -20,7 +20,7 @@ pub(crate) fn start(vm: &Vm, function: &'static Function, watches: bool) -> &'st
     let mut is_new = false;
     let sites = body.sites.get_or_init(|| {
         is_new = true;
-        code.ops.iter().map(|op| Site::new(code, op)).collect()
+        Site::all_of(code)
     });
     if is_new && watches {
         (0..).zip(sites).for_each(|(label, site)| watch(body, site, label));
@@ -36,15 +36,16 @@ pub(crate) fn watch(body: &Body, site: &Site, label: Label) {
     }
 }
 
-/// Notes one run of an op. Returns whether to go on watching.
+/// Notes one run of an op. Returns whether that was its first, or showed something new.
 fn spend(site: &Site, is_new: bool) -> bool {
-    if is_new || !site.has_run() {
+    let is_new = is_new || !site.has_run();
+    if is_new {
         site.changes.store(site.changes.load(Relaxed).wrapping_add(1).max(1), Release);
     }
     site.runs.store(site.runs.load(Relaxed).saturating_add(1), Relaxed);
     let left = if is_new { BUDGET } else { site.budget.load(Relaxed).saturating_sub(1) };
     site.budget.store(left, Relaxed);
-    left > 0
+    is_new
 }
 
 /// Notes the arguments and captured variables of a frame that stands at `Receive`.
@@ -53,17 +54,17 @@ pub(super) fn note_entry(frame: FrameRef) {
     if let Some([site, ..]) = frame.function().sites()
         && site.budget.load(Relaxed) > 0
     {
-        note_arguments(site, frame);
+        spend(site, note_arguments(site, frame));
     }
 }
 
 #[cold]
-fn note_arguments(site: &Site, frame: FrameRef) {
+fn note_arguments(site: &Site, frame: FrameRef) -> bool {
     let params = (0..frame.function().code.params.len()).map(|index| &*frame.reg(Reg::local(index)));
     let closure = frame.callee().as_object().filter(|_| frame.function().is_closure());
     let captures = closure.iter().flat_map(|closure| &closure.slots()[closure_slot::FIRST_CAPTURE..]);
     let values = params.chain(captures.take(frame.function().code.captures.len()));
-    spend(site, site.probes.iter().zip(values).fold(false, |is_new, (probe, value)| note(probe, value) | is_new));
+    site.probes.iter().zip(values).fold(false, |is_new, (probe, value)| note(probe, value) | is_new)
 }
 
 /// Returns whether anything was new.
@@ -88,6 +89,23 @@ fn profiled(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     let label = body.label_of(instr) as usize;
     // Another thread may see the handler before it sees the sites.
     let Some(site) = function.sites().map(|sites| &sites[label]) else { return complete(vm, instr, frame) };
+    if site.budget.load(Relaxed) <= 1 {
+        instr.handler.store(fast::decode(function, &body.constants, label).0 as usize, Relaxed);
+    }
+    let (next, is_new) = observe(vm, instr, frame, site, complete);
+    if is_new {
+        watch(body, site, label as Label);
+    }
+    next
+}
+
+/// Whether another frame may be running after an op that has not thrown.
+pub(super) fn leaves_frame(op: &Op) -> bool {
+    matches!(op, Op::Call { .. } | Op::Return { .. } | Op::CreateGenerator | Op::Yield { .. } | Op::YieldFrom { .. })
+}
+
+/// Runs an op and notes what it sees. Also says whether any of that was new.
+pub(super) fn observe(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, site: &Site, run: Handler) -> (Next, bool) {
     let (mut is_new, mut probes) = (false, site.probes.iter());
     instr.op.for_each_operand(&mut |operand| {
         is_new |= probes.next().is_some_and(|probe| note(probe, raw_operand(frame, operand)));
@@ -95,28 +113,19 @@ fn profiled(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     if let Some(place) = instr.op.place() {
         if let Base::Global(_) | Base::Static(..) = place.base {
             // Binding the base first lets even the first run show what it holds.
-            crate::jit::bind_quietly(vm, function, instr);
+            crate::jit::bind_quietly(vm, frame.function(), instr);
         }
         is_new |= note_path(vm, instr, frame, place, site);
     }
-    is_new |= note_before(vm, instr, frame, site);
-    if !spend(site, is_new) {
-        instr.handler.store(fast::decode(function, &body.constants, label).0 as usize, Relaxed);
-    }
-    if !matches!(instr.op, Op::Call { .. } | Op::Return { .. } | Op::CreateGenerator)
-        && !matches!(instr.op, Op::Yield { .. } | Op::YieldFrom { .. })
-    {
-        let next = complete(vm, instr, frame);
-        if next.is(Next::after(instr, frame)) && note_after(vm, instr, frame, site) {
-            spend(site, true);
-        }
-        return next;
-    }
-    complete(vm, instr, frame)
+    let is_new = spend(site, note_before(vm, instr, frame, site) | is_new);
+    let next = run(vm, instr, frame);
+    let has_gone_on = !leaves_frame(instr.op) && next.is(Next::after(instr, frame));
+    (next, (has_gone_on && note_after(vm, instr, frame, site) && spend(site, true)) | is_new)
 }
 
 fn note_before(vm: &Vm, instr: &Instr, frame: FrameRef, site: &Site) -> bool {
     match *instr.op {
+        Op::Receive => note_arguments(site, frame),
         Op::Return { .. } if vm.has_destructors() => site.result().note(TypeMask::empty(), Seen::DESTRUCTORS),
         Op::IterNext { iterator, .. } => {
             let (array, position) = (frame.reg(iterator).plain().as_array(), frame.reg(iterator.plus(1)).as_int());

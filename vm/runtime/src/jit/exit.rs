@@ -180,11 +180,11 @@ unsafe fn go_on(vm: &mut Vm, record: *mut Activation, exit: &Snapshot) -> Next {
     // SAFETY: native code has stored what this snapshot leaves to memory.
     let frame = unsafe { rebuild(vm, record, &exit.frame, &make_containers(record, &exit.containers)) };
     vm.frame = frame.as_ptr();
-    super::tiering::note_exit(vm, exit);
+    let (trace, again) = (super::tiering::note_exit(vm, exit), Next(Some(frame.instr()), frame));
     match exit.reason {
         ExitReason::Unwind => unwind(vm, frame),
         ExitReason::Interrupt => control::polled(vm, frame.instr(), Next::at(frame, exit.resume)),
-        _ => Next(Some(frame.instr()), frame),
+        _ => trace.map_or(again, |trace| super::traces::record_side(vm, exit, trace, again)),
     }
 }
 

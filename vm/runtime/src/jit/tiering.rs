@@ -1,15 +1,17 @@
 //! Moving a region from the interpreter to native code, and on to better native code.
 #![allow(unsafe_code)]
 
+use super::{Regions, traces};
 use crate::heap::heap;
-use crate::interp::{Next, control, fast, profile, unwind};
+use crate::interp::{Next, calls, control, fast, profile, unwind};
 use crate::vm::FrameRef;
 use crate::{Array, Value, Vm};
 use hathi_shared::abi::FrameEntry;
-use hathi_shared::feedback::{Seen, Site, Tier};
+use hathi_shared::feedback::{Seen, Tier};
 use hathi_shared::job::{Job, RegionId, Runtime};
-use hathi_shared::snapshot::{ExitReason, Snapshot};
-use hathi_shared::{Function, Instr, Label, Op};
+use hathi_shared::snapshot::{ExitReason, SavedFrame, Snapshot};
+use hathi_shared::trace::Trace;
+use hathi_shared::{Function, Instr, Op};
 use std::sync::atomic::Ordering;
 
 /// After this many compilations a region stays as it is. The compiler has stopped speculating by then.
@@ -20,37 +22,47 @@ const EXIT_HEAT: u32 = 2;
 /// How many exits through one guard have its op profiled again.
 const WATCHED_EXITS: u32 = 512;
 
-/// Counts a run of an op that starts a region. True if the region has turned native meanwhile.
+/// Counts a run of an op that starts a region. Says where to go on, unless the op is to run as usual.
 #[inline(always)]
-pub(crate) fn count_heat(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> bool {
+pub(crate) fn count_heat(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Option<Next> {
     // SAFETY: the op's slot lies inside the cache.
     let counter = unsafe { &mut (*vm.cache_entry(instr.cache)).key };
     *counter += 1;
-    *counter & vm.heat_mask == 0 && consider(vm, instr, frame.function(), *counter)
+    if *counter & vm.heat_mask == 0 { consider(vm, instr, frame, *counter) } else { None }
 }
 
 #[cold]
-fn consider(vm: &mut Vm, instr: &'static Instr, function: &'static Function, heat: usize) -> bool {
-    let Some(thresholds) = vm.image.jit.as_ref().map(|jit| jit.thresholds) else { return false };
-    if heat < thresholds.warm {
-        return false;
-    }
-    let label = vm.body_of(function).label_of(instr);
-    let site = &profile::start(vm, function, thresholds.hot_call > 1)[label as usize];
-    let hot = if matches!(instr.op, Op::Loop { .. }) { thresholds.hot_loop } else { thresholds.hot_call };
-    // A generator's own entry only makes the generator.
-    let has_work = label > 0 || !matches!(function.code.ops.get(1), Some(Op::CreateGenerator));
-    if heat >= hot && has_work && site.tier() == Tier::Interpreting {
-        submit(vm, RegionId { function, label }, site, Tier::Interpreting);
-        return site.tier() == Tier::Native;
-    }
+fn consider(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, heat: usize) -> Option<Next> {
+    let (image, function) = (vm.image, frame.function());
+    let jit = image.jit.as_ref().filter(|jit| heat >= jit.thresholds.warm)?;
+    let region = RegionId { function, label: vm.body_of(function).label_of(instr) };
+    let has_feedback = jit.thresholds.hot_call > 1;
+    let site = &profile::start(vm, function, has_feedback && jit.regions != Regions::Traces)[region.label as usize];
     if site.tier() == Tier::Queued {
         site.add_heat(vm.heat_mask as u32 + 1);
     }
-    false
+    let hot = if matches!(instr.op, Op::Loop { .. }) { jit.thresholds.hot_loop } else { jit.thresholds.hot_call };
+    // A generator's own entry only makes the generator.
+    let has_work = region.label > 0 || !matches!(function.code.ops.get(1), Some(Op::CreateGenerator));
+    // A recording is a run too, so it starts one early.
+    if heat + 1 < hot || !has_work || site.tier() != Tier::Interpreting {
+        return None;
+    }
+    if let Some(trace) = traces::choose(jit, region).filter(|_| has_feedback) {
+        let is_due = heat + 1 >= hot << trace.aborts() && vm.has_stack_for_native_code();
+        return is_due.then(|| traces::record_root(vm, jit, (region, trace), instr, frame));
+    }
+    if heat >= hot {
+        submit(vm, region, None, Tier::Interpreting);
+    }
+    (site.tier() == Tier::Native).then(|| match instr.op {
+        Op::Receive => calls::start_again(vm, instr, frame),
+        _ => Next(Some(instr), frame),
+    })
 }
 
-fn submit(vm: &Vm, region: RegionId, site: &Site, from: Tier) {
+pub(super) fn submit(vm: &Vm, region: RegionId, trace: Option<&'static Trace>, from: Tier) {
+    let site = region.site();
     let Some(jit) = vm.image.jit.as_ref().filter(|_| site.claim(from)) else { return };
     site.heat.store(0, Ordering::Relaxed);
     let runtime = Runtime {
@@ -62,7 +74,7 @@ fn submit(vm: &Vm, region: RegionId, site: &Site, from: Tier) {
     };
     let constants = &vm.body_of(region.function).constants;
     let counting_handler = fast::decode(region.function, constants, region.label as usize).0 as usize;
-    if !jit.service.submit(Job { region, runtime, counting_handler }) {
+    if !jit.service.submit(Job { region, trace, runtime, counting_handler }) {
         site.set_tier(from);
     }
 }
@@ -108,35 +120,50 @@ fn take_over(vm: &mut Vm, instr: &'static Instr, instead: Next) -> Option<Next> 
     Some(Next(next.instr, unsafe { FrameRef::new(next.frame) }))
 }
 
-/// Learns from an exit. The interpreter is about to run the op, and so to see what the guard saw.
-pub(super) fn note_exit(vm: &mut Vm, exit: &Snapshot) {
-    let (function, label): (_, Label) = (exit.frame.function, exit.frame.label);
-    let (Some(jit), Some(sites), Some(region_sites)) = (&vm.image.jit, function.sites(), exit.region.function.sites())
-    else {
-        return;
-    };
-    let site = &sites[label as usize];
+/// Learns from an exit, and gives the trace that the interpreter should record the way on for, if any. It is about to run
+/// the op, and so to see what the guard saw.
+pub(super) fn note_exit(vm: &mut Vm, exit: &Snapshot) -> Option<&'static Trace> {
+    let (jit, start, SavedFrame { function, feedback, label, .. }) =
+        (vm.image.jit.as_ref()?, exit.region.site(), &*exit.frame);
+    let site = &feedback.sites[*label as usize];
     let runs_destructors = exit.reason == ExitReason::Interrupt && !heap().doomed.is_empty();
     if !exit.reason.is_misprediction() && !runs_destructors && exit.reason != ExitReason::Forced {
-        return;
+        return None;
     }
     let count = exit.exits.fetch_add(1, Ordering::Relaxed).saturating_add(1);
     jit.service.note_exit(exit, count);
     if exit.reason == ExitReason::Forced {
-        return;
+        return None;
     }
-    region_sites[exit.region.label as usize].add_heat(EXIT_HEAT);
+    start.add_heat(EXIT_HEAT);
+    let trace = feedback.callees.and(start.trace.get()).map(|trace| &**trace);
+    let is_watched = !runs_destructors && count <= WATCHED_EXITS;
     if runs_destructors {
         site.result().note(Default::default(), Seen::DESTRUCTORS);
-    } else if count <= WATCHED_EXITS {
-        profile::watch(vm.body_of(function), site, label);
+    } else if is_watched && trace.is_none() {
+        profile::watch(vm.body_of(function), site, *label);
     }
-    let start = &region_sites[exit.region.label as usize];
     let is_current = start.tier() == Tier::Native && start.compilations.load(Ordering::Relaxed) == exit.generation;
     if is_current && exit.generation < LAST_GENERATION && count > jit.thresholds.hot_exit * u32::from(exit.generation) {
         if !runs_destructors && site.changes.load(Ordering::Relaxed) == exit.changes {
             site.distrust.store(site.distrust.load(Ordering::Relaxed).saturating_add(1), Ordering::Relaxed);
         }
-        submit(vm, exit.region, start, Tier::Native);
+        submit(vm, exit.region, trace, Tier::Native);
+    }
+    trace.filter(|_| is_watched && vm.has_stack_for_native_code())
+}
+
+impl Vm {
+    /// Has no more of a function's code compiled, in this request or any other.
+    pub fn blacklist(&self, function: &'static Function) {
+        if function.builtin.is_none() {
+            let idle = profile::start(self, function, false).iter().filter(|site| site.claim(Tier::Interpreting));
+            idle.for_each(|site| site.set_tier(Tier::GivenUp));
+        }
+    }
+
+    /// The budget for native code and how much of it is taken, in bytes, unless the JIT is off.
+    pub fn code_memory(&self) -> Option<(usize, usize)> {
+        self.image.jit.as_ref().map(|jit| jit.service.code_memory())
     }
 }

@@ -7,6 +7,7 @@ pub mod constants;
 mod declared;
 mod errors;
 mod memory;
+mod opcache;
 mod settings;
 mod time_limit;
 mod weak;

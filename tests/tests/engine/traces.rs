@@ -1,0 +1,63 @@
+//! Traces are recorded through calls, grow by their side exits, and are given up if they keep aborting.
+
+use hathi::{Builder, Engine, JitMode, JitRegions, JitStats, Script};
+use hathi_tests::output_of;
+
+fn tracing() -> Builder {
+    Engine::builder().jit(JitMode::Warm).jit_regions(JitRegions::Traces)
+}
+
+fn run(builder: Builder, source: &str) -> (String, JitStats) {
+    let engine = builder.build().unwrap();
+    (output_of(&engine, &Script::statements("traces.php", source)), engine.jit_stats())
+}
+
+#[test]
+fn a_trace_follows_calls_and_closures() {
+    let source = "function apply($f, $x) { return $f($x); }
+        function main() { $f = fn ($x) => $x * 2; for ($i = $sum = 0; $i < 100; $i++) $sum += apply($f, $i); return $sum; }
+        echo main();";
+    let (output, stats) = run(tracing(), source);
+    assert_eq!((&*output, stats.functions_compiled, stats.calls_inlined), ("9900", 0, 2));
+    assert!(stats.traces_compiled > 0);
+}
+
+#[test]
+fn recursion_is_followed_to_a_bound() {
+    let (output, stats) =
+        run(tracing(), "function fib($n) { return $n < 2 ? $n : fib($n - 1) + fib($n - 2); } echo fib(15);");
+    assert_eq!(output, "610");
+    assert!(stats.traces_compiled > 0 && stats.calls_inlined > 0, "{stats:?}");
+}
+
+#[test]
+fn a_side_trace_is_merged_into_its_root() {
+    let source = "function step($i) { return $i < 50 ? 1 : 0.5; }
+        function main() { for ($i = $sum = 0; $i < 1000; $i++) $sum += step($i); return $sum; }
+        echo main();";
+    let (output, stats) = run(tracing(), source);
+    assert_eq!(output, "525");
+    assert!(stats.side_traces_merged > 0 && (1..20).contains(&stats.side_exits), "{stats:?}");
+}
+
+#[test]
+fn a_trace_that_keeps_aborting_is_blacklisted() {
+    let source = "function fails() { throw new Exception; }
+        for ($i = $caught = 0; $i < 5000; $i++) { try { array_map('fails', [1]); } catch (Exception) { $caught++; } }
+        echo $caught;";
+    let (output, stats) = run(tracing(), source);
+    assert_eq!((&*output, stats.traces_aborted), ("5000", 8));
+}
+
+#[test]
+fn a_loop_is_traced_by_default_if_its_callee_is_shared() {
+    let classes =
+        (0..8).map(|n| format!("class C{n} {{ function get() {{ return {n}; }} }} read(new C{n}); read(new C{n});"));
+    let source = "function read($object) { return $object->get(); }".to_string() + &classes.collect::<String>();
+    let main =
+        "function main($c) { for ($i = $sum = 0; $i < 100; $i++) $sum += read($c); return $sum; } echo main(new C7);";
+    for (regions, is_traced) in [(JitRegions::Auto, true), (JitRegions::Functions, false)] {
+        let (output, stats) = run(tracing().jit_regions(regions), &format!("{source} {main}"));
+        assert_eq!((&*output, stats.traces_compiled > 0), ("700", is_traced), "{stats:?}");
+    }
+}
