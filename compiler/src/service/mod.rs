@@ -73,6 +73,8 @@ impl Default for Options {
 struct Ticket {
     job: Job,
     submitted: Instant,
+    /// The scheduler opens it, and it closes when the job is over.
+    span: tracing::Span,
     /// Dropped when the job is over, for a submitter that waits.
     waiter: Option<Sender<()>>,
 }
@@ -126,7 +128,10 @@ impl Service for CompileService {
     fn submit(&self, job: Job) -> bool {
         let Some(running) = self.running.get_or_init(|| self.start()) else { return false };
         let (waiter, finished) = (self.shared.options.pace == Pace::Synchronous).then(|| bounded::<()>(0)).unzip();
-        let is_queued = running.jobs.try_send(Ticket { job, submitted: Instant::now(), waiter }).is_ok();
+        let is_queued = running
+            .jobs
+            .try_send(Ticket { job, submitted: Instant::now(), span: tracing::Span::none(), waiter })
+            .is_ok();
         if !is_queued {
             self.shared.meter.count(|counts| &counts.jobs_dropped);
             self.note(Note::Dropped(job.region));

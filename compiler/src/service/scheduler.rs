@@ -36,7 +36,7 @@ fn drops_if_stale(shared: &Shared, id: u64, ticket: &Ticket) -> bool {
     let is_stale = ticket.waiter.is_none() && ticket.submitted.elapsed() > PATIENCE && urgency(ticket) < COLD_URGENCY;
     if is_stale {
         site.set_tier(if shared.registry.lock().is_linked(region) { Tier::Native } else { Tier::Interpreting });
-        region_event!(DEBUG, region, "stale", job = id);
+        ticket.span.in_scope(|| region_event!(DEBUG, region, "stale", job = id));
     }
     is_stale
 }
@@ -91,12 +91,14 @@ fn run(shared: &Arc<Shared>, jobs: &Receiver<Ticket>, notes: &Receiver<Note>) {
             _ = ready.recv(&rings);
             next_reclaim = Some(Instant::now());
         } else if Some(ready.index()) == job {
-            let Ok(ticket) = ready.recv(jobs) else { break };
+            let Ok(mut ticket) = ready.recv(jobs) else { break };
             if shared.registry.lock().relink(ticket.job.region) {
                 region_event!(DEBUG, ticket.job.region, "relinked");
                 continue;
             }
             last_id += 1;
+            ticket.span = tracing::debug_span!(target: "hathi::jit", "job", id = last_id);
+            let _entered = ticket.span.clone().entered();
             region_event!(DEBUG, ticket.job.region, "hot", job = last_id);
             region_event!(DEBUG, ticket.job.region, "queued", job = last_id, waiting = waiting.len());
             waiting.push((last_id, ticket));
@@ -109,5 +111,7 @@ fn run(shared: &Arc<Shared>, jobs: &Receiver<Ticket>, notes: &Receiver<Note>) {
     notes.try_iter().for_each(|note| note.emit());
     drop(work);
     workers.into_iter().for_each(|worker| _ = worker.join());
-    waiting.iter().for_each(|(id, ticket)| region_event!(DEBUG, ticket.job.region, "cancelled", job = *id));
+    for (id, ticket) in waiting {
+        ticket.span.in_scope(|| region_event!(DEBUG, ticket.job.region, "cancelled", job = id));
+    }
 }

@@ -25,7 +25,7 @@ pub fn start(
     std::thread::Builder::new().name("hathi-compiler".into()).stack_size(STACK_BYTES).spawn(move || {
         let mut backend = None;
         for (id, ticket) in mailbox {
-            work(&shared, &mut backend, id, &ticket);
+            ticket.span.in_scope(|| work(&shared, &mut backend, id, &ticket));
             if shared.registry.lock().has_retired_code() {
                 _ = bell.try_send(());
             }

@@ -70,6 +70,14 @@ fn json_logs_have_an_object_on_each_line() {
 }
 
 #[test]
+fn a_span_follows_each_job() {
+    let (_, log) = run(&folder(), &["--jit-log-json", "--jit-log=debug", "--trace-file=trace.json"]);
+    let events = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let steps: Vec<_> = events.filter(|event| event["span"]["id"] == 1).map(|event| event["message"].clone()).collect();
+    assert_eq!(steps, ["hot", "queued", "compiling", "installed"]);
+}
+
+#[test]
 fn bad_destinations_are_named() {
     for (option, cause) in [("--dashboard=99999", "the dashboard on 99999"), ("--trace-file=no/t", "write no/t")] {
         let (status, error) = run(&folder(), &[option]);
