@@ -64,8 +64,9 @@ fn run(shared: &Arc<Shared>, jobs: &Receiver<Ticket>, notes: &Receiver<Note>) {
     let (work, mailbox) = bounded::<(u64, Ticket)>(0);
     let count = if options.pace == Pace::Stalled { 0 } else { count };
     let (bell, rings) = bounded(1);
-    let workers: Vec<_> =
-        (0..count).filter_map(|_| worker::start(shared.clone(), mailbox.clone(), bell.clone()).ok()).collect();
+    let workers: Vec<_> = (0..count)
+        .filter_map(|index| worker::start(shared.clone(), index + 1, mailbox.clone(), bell.clone()).ok())
+        .collect();
     let mut waiting: Vec<(u64, Ticket)> = Vec::new();
     let (mut last_id, mut retired_since, mut next_reclaim) = (0u64, None, None);
     loop {
@@ -100,7 +101,8 @@ fn run(shared: &Arc<Shared>, jobs: &Receiver<Ticket>, notes: &Receiver<Note>) {
             ticket.span = tracing::debug_span!(target: "hathi::jit", "job", id = last_id);
             let _entered = ticket.span.clone().entered();
             region_event!(DEBUG, ticket.job.region, "hot", job = last_id);
-            region_event!(DEBUG, ticket.job.region, "queued", job = last_id, waiting = waiting.len());
+            let (waiting_count, workers) = (waiting.len(), workers.len());
+            region_event!(DEBUG, ticket.job.region, "queued", job = last_id, waiting = waiting_count, workers);
             waiting.push((last_id, ticket));
         } else {
             let hottest = (0..waiting.len()).rev().max_by_key(|&index| urgency(&waiting[index].1)).unwrap_or(0);

@@ -19,13 +19,14 @@ const STACK_BYTES: usize = 16 << 20;
 /// It rings `bell` when it leaves retired code for the scheduler to free.
 pub fn start(
     shared: Arc<Shared>,
+    worker: usize,
     mailbox: Receiver<(u64, Ticket)>,
     bell: Sender<()>,
 ) -> std::io::Result<JoinHandle<()>> {
     std::thread::Builder::new().name("hathi-compiler".into()).stack_size(STACK_BYTES).spawn(move || {
         let mut backend = None;
         for (id, ticket) in mailbox {
-            ticket.span.in_scope(|| work(&shared, &mut backend, id, &ticket));
+            ticket.span.in_scope(|| work(&shared, &mut backend, worker, id, &ticket));
             if shared.registry.lock().has_retired_code() {
                 _ = bell.try_send(());
             }
@@ -42,14 +43,14 @@ pub fn yield_to_scripts() {
     }
 }
 
-fn work(shared: &Shared, backend: &mut Option<Backend>, id: u64, ticket: &Ticket) {
+fn work(shared: &Shared, backend: &mut Option<Backend>, worker: usize, id: u64, ticket: &Ticket) {
     let (job, started) = (&ticket.job, Instant::now());
     let site = job.region.site();
     // Code that was evicted was not wrong, so its region has no reason to speculate less.
     let replaces = shared.registry.lock().is_linked(job.region);
     let generation = site.compilations.load(Ordering::Relaxed).saturating_add(replaces.into()).max(1);
     let waited_us = (started - ticket.submitted).as_micros() as u64;
-    region_event!(DEBUG, job.region, "compiling", job = id, generation, waited_us);
+    region_event!(DEBUG, job.region, "compiling", job = id, worker, generation, waited_us);
     let compiled = catch_unwind(AssertUnwindSafe(|| {
         if id > shared.options.job_limit {
             return Err("it is past the bisect limit".into());
@@ -72,6 +73,7 @@ fn work(shared: &Shared, backend: &mut Option<Backend>, id: u64, ticket: &Ticket
                 job.region,
                 "installed",
                 job = id,
+                worker,
                 generation,
                 trace,
                 inlined,
@@ -83,7 +85,8 @@ fn work(shared: &Shared, backend: &mut Option<Backend>, id: u64, ticket: &Ticket
         Err(reason) => {
             site.set_tier(Tier::GivenUp);
             shared.meter.count(|counts| &counts.jobs_failed);
-            region_event!(WARN, job.region, "failed", job = id, generation, reason = &*reason);
+            let compile_us = started.elapsed().as_micros() as u64;
+            region_event!(WARN, job.region, "failed", job = id, worker, generation, reason = &*reason, compile_us);
         }
     }
 }
