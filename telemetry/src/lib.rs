@@ -48,7 +48,7 @@ impl Outputs<'_> {
     pub fn install(&self) -> Result<(), Box<dyn Error>> {
         let mut layers = Vec::new();
         if let Some(filter) = self.log {
-            let log = fmt::layer::<Registry>().with_writer(std::io::stderr);
+            let log = fmt::layer::<Registry>().with_ansi(false).with_writer(std::io::stderr);
             let log = if self.logs_json { log.json().flatten_event(true).boxed() } else { log.boxed() };
             layers.push(log.with_filter(filter.parse::<Targets>()?).boxed());
         }
@@ -61,7 +61,8 @@ impl Outputs<'_> {
         }
         layers.extend(self.monitor.map(|monitor| monitor.layer().boxed()));
         if !layers.is_empty() {
-            tracing_subscriber::registry().with(layers).try_init()?;
+            // `try_init` would also take in Cranelift's `log` records, if any crate of the build turns that bridge on.
+            tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layers))?;
         }
         Ok(())
     }
