@@ -1,7 +1,7 @@
 //! Traces are recorded through calls, grow by their side exits, and are given up if they keep aborting.
 
 use hathi::{Builder, Engine, JitMode, JitRegions, JitStats, Script};
-use hathi_tests::output_of;
+use hathi_tests::{output_of, wait_until};
 
 fn tracing() -> Builder {
     Engine::builder().jit(JitMode::Warm).jit_regions(JitRegions::Traces)
@@ -15,11 +15,12 @@ fn run(builder: Builder, source: &str) -> (String, JitStats) {
 #[test]
 fn a_trace_follows_calls_and_closures() {
     let source = "function apply($f, $x) { return $f($x); }
-        function main() { $f = fn ($x) => $x * 2; for ($i = $sum = 0; $i < 100; $i++) $sum += apply($f, $i); return $sum; }
-        echo main();";
+        $f = fn ($x) => $x * 2; for ($i = $sum = 0; $i < 100; $i++) $sum += apply($f, $i);
+        echo $sum;";
     let (output, stats) = run(tracing(), source);
-    assert_eq!((&*output, stats.functions_compiled, stats.calls_inlined), ("9900", 0, 2));
-    assert!(stats.traces_compiled > 0);
+    assert_eq!((&*output, stats.functions_compiled), ("9900", 0));
+    // The loop's trace takes in both calls, and that of `apply` one.
+    assert!(stats.calls_inlined >= 3, "{stats:?}");
 }
 
 #[test]
@@ -42,22 +43,36 @@ fn a_side_trace_is_merged_into_its_root() {
 
 #[test]
 fn a_trace_that_keeps_aborting_is_blacklisted() {
-    let source = "function fails() { throw new Exception; }
-        for ($i = $caught = 0; $i < 5000; $i++) { try { array_map('fails', [1]); } catch (Exception) { $caught++; } }
-        echo $caught;";
-    let (output, stats) = run(tracing(), source);
-    assert_eq!((&*output, stats.traces_aborted), ("5000", 8));
+    let [sooner, later] = [5000, 10_000].map(|runs| {
+        let source = format!(
+            "function fails() {{ throw new Exception; }}
+            for ($i = $caught = 0; $i < {runs}; $i++) try {{ array_map('fails', [1]); }} catch (Exception) {{ $caught++; }}
+            echo $caught;"
+        );
+        let (output, stats) = run(tracing(), &source);
+        assert_eq!(output, runs.to_string());
+        stats.traces_aborted
+    });
+    assert!(sooner >= 8 && later == sooner, "{sooner}, then {later}");
 }
 
+/// It needs the usual thresholds, under which the callee is profiled for long enough to meet every class.
 #[test]
 fn a_loop_is_traced_by_default_if_its_callee_is_shared() {
-    let classes =
-        (0..8).map(|n| format!("class C{n} {{ function get() {{ return {n}; }} }} read(new C{n}); read(new C{n});"));
-    let source = "function read($object) { return $object->get(); }".to_string() + &classes.collect::<String>();
-    let main =
-        "function main($c) { for ($i = $sum = 0; $i < 100; $i++) $sum += read($c); return $sum; } echo main(new C7);";
+    let class = |n| format!("class C{n} {{ function get() {{ return {n}; }} }} $all[] = new C{n};");
+    let source = (0..8).map(class).collect::<String>()
+        + "function read($object) { return $object->get(); }
+        for ($i = 0; $i < 64; $i++) read($all[$i % 8]);
+        function main($c) { for ($i = $sum = 0; $i < 1000; $i++) $sum += read($c); return $sum; }
+        echo main(new C7);";
+    let script = Script::statements("traces.php", source);
     for (regions, is_traced) in [(JitRegions::Auto, true), (JitRegions::Functions, false)] {
-        let (output, stats) = run(tracing().jit_regions(regions), &format!("{source} {main}"));
-        assert_eq!((&*output, stats.traces_compiled > 0), ("700", is_traced), "{stats:?}");
+        let engine = Engine::builder().jit_regions(regions).build().unwrap();
+        wait_until(|| {
+            assert_eq!(output_of(&engine, &script), "7000");
+            let stats = engine.jit_stats();
+            if is_traced { stats.traces_compiled > 0 } else { stats.functions_compiled >= 3 }
+        });
+        assert_eq!(engine.jit_stats().traces_compiled > 0, is_traced);
     }
 }
