@@ -11,6 +11,8 @@ use hathi_iconv as _;
 use hathi_image as _;
 use hathi_json as _;
 use hathi_mbstring as _;
+#[cfg(feature = "openssl")]
+use hathi_openssl as _;
 use hathi_pcre as _;
 use hathi_random as _;
 use hathi_reflection as _;

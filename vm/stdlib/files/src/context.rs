@@ -67,6 +67,16 @@ impl Context {
     }
 }
 
+/// The options that a context has for one wrapper.
+pub fn options(context: Option<&Resource>, wrapper: &str) -> Array {
+    let context = context.and_then(Resource::state::<Context>);
+    context.and_then(|context| context.options.borrow().get(wrapper)?.as_array().cloned()).unwrap_or_default()
+}
+
+pub fn set(context: Option<&Resource>, wrapper: &str, name: &str, value: &Value) {
+    context.and_then(Resource::state::<Context>).inspect(|it| it.set(&Str::new(wrapper), &Str::new(name), value));
+}
+
 #[php("stream_context_create(?array $options = null, ?array $params = null)")]
 fn create(vm: &mut Vm, options: Option<&Array>, params: Option<&Array>) -> Res {
     let context = new_context().into();

@@ -4,7 +4,7 @@ pub mod context;
 mod filters;
 pub mod functions;
 pub mod ini;
-mod network;
+pub mod network;
 pub mod report;
 mod sources;
 pub mod stream;

@@ -187,7 +187,10 @@ fn select(
                 + Duration::from_micros(not_negative(vm, 5, microseconds)? as u64),
         ),
     };
-    let mut ready: Vec<_> = watched.iter().map(|(set, _, stream, _)| *set == 0 && stream.unread() > 0).collect();
+    let mut ready: Vec<_> = watched
+        .iter()
+        .map(|(set, _, stream, _)| *set == 0 && (stream.unread() > 0 || stream.source.has_unread()))
+        .collect();
     if !ready.contains(&true) {
         let mut polled: Vec<_> =
             watched.iter().map(|(set, _, _, descriptor)| PollFd::new(descriptor.as_fd(), sets[*set].1)).collect();

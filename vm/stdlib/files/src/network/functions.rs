@@ -2,6 +2,7 @@
 
 use super::addresses::resolve;
 use super::socket::{Socket, show, timeout_of, wait};
+use super::{SECURE_TRANSPORTS, SecureTransport};
 use crate::context;
 use crate::functions::handle::positive;
 use crate::report::{describe, fail};
@@ -55,7 +56,24 @@ const TRANSPORTS: [(&str, &str, SockType); 4] = [
 
 #[php("stream_get_transports(): array")]
 fn get_transports() -> Array {
-    TRANSPORTS.iter().map(|transport| transport.0).collect()
+    let secure = SECURE_TRANSPORTS.iter().flat_map(|transport| transport.schemes).copied();
+    TRANSPORTS.iter().map(|transport| transport.0).chain(secure).collect()
+}
+
+fn secure_transport(url: &[u8]) -> Option<(&'static SecureTransport, &'static str)> {
+    let mut all =
+        SECURE_TRANSPORTS.iter().flat_map(|transport| transport.schemes.iter().map(move |scheme| (transport, *scheme)));
+    all.find(|(_, scheme)| url_scheme(url) == Some(scheme.as_bytes()))
+}
+
+/// Starts the layer that the URL's scheme asks for, if any.
+fn secure(vm: &mut Vm, stream: Opened, url: &[u8], is_client: bool) -> Res<io::Result<Opened>> {
+    match secure_transport(url) {
+        Some((transport, scheme)) if !(transport.start)(vm, &stream, scheme, is_client)? => {
+            fail(vm, "Failed to enable crypto").map(|()| Err(io::Error::other("Unknown error")))
+        }
+        _ => Ok(Ok(stream)),
+    }
 }
 
 /// The addresses of `host:port`.
@@ -74,6 +92,7 @@ fn establish(vm: &mut Vm, url: &Str, attach: Attach) -> Res<io::Result<Opened>> 
     let (scheme, place) = url_scheme(url).map_or((&b"tcp"[..], url.bytes()), |scheme| {
         (scheme, url.get(scheme.len() + "://".len()..).unwrap_or_default())
     });
+    let scheme = if secure_transport(url).is_some() { b"tcp" } else { scheme };
     let Some(&(name, label, kind)) = TRANSPORTS.iter().find(|transport| transport.0.as_bytes() == scheme) else {
         let (scheme, hint) = (String::from_utf8_lossy(scheme), "did you forget to enable it when you configured PHP?");
         return Ok(Err(io::Error::other(format!("Unable to find the socket transport \"{scheme}\" - {hint}"))));
@@ -113,8 +132,14 @@ fn report(vm: &mut Vm, url: &Str, result: io::Result<Opened>, outputs: [Option<&
     Ok(OrFalse(result.ok()))
 }
 
-fn connect(vm: &mut Vm, url: &Str, timeout: Option<Duration>, waits: bool) -> Res<io::Result<Opened>> {
-    establish(vm, url, &|vm, descriptor, address| {
+fn connect(
+    vm: &mut Vm,
+    url: &Str,
+    timeout: Option<Duration>,
+    waits: bool,
+    context: Resource,
+) -> Res<io::Result<Opened>> {
+    let connected = establish(vm, url, &|vm, descriptor, address| {
         let set_flags = |flags| fcntl(descriptor, FcntlArg::F_SETFL(flags));
         let result = match set_flags(OFlag::O_NONBLOCK).and_then(|_| socket::connect(descriptor.as_raw_fd(), address)) {
             Err(Errno::EINPROGRESS) if !waits => Ok(()),
@@ -124,7 +149,10 @@ fn connect(vm: &mut Vm, url: &Str, timeout: Option<Duration>, waits: bool) -> Re
             result => result,
         };
         Ok(result.and_then(|()| set_flags(OFlag::empty())).map(drop).map_err(Into::into))
-    })
+    })?;
+    let Ok(stream) = connected else { return Ok(connected) };
+    stream.context.replace(Some(context));
+    secure(vm, stream, url, true)
 }
 
 #[php(
@@ -141,8 +169,8 @@ fn client(
     flags: i64,
 ) -> Res<OrFalse<Opened>> {
     let (context, timeout) = (context::argument(vm, 6, call.argument(5))?, timeout_of(vm, timeout));
-    let result = connect(vm, url, timeout, flags & STREAM_CLIENT_ASYNC_CONNECT == 0)?;
-    report(vm, url, result.inspect(|stream| drop(stream.context.replace(Some(context)))), [code, words])
+    let result = connect(vm, url, timeout, flags & STREAM_CLIENT_ASYNC_CONNECT == 0, context)?;
+    report(vm, url, result, [code, words])
 }
 
 /// No connection outlives its request, so the two are the same.
@@ -161,7 +189,8 @@ fn fsockopen(
     timeout: Option<f64>,
 ) -> Res<OrFalse<Opened>> {
     let (whole, timeout) = (Str::concat(&[host, b":", &Str::from_int(port)]), timeout_of(vm, timeout));
-    let result = connect(vm, if port > 0 { &whole } else { host }, timeout, true)?;
+    let context = context::default_context(vm);
+    let result = connect(vm, if port > 0 { &whole } else { host }, timeout, true, context)?;
     report(vm, &whole, result, [code, words])
 }
 
@@ -210,6 +239,8 @@ fn accept(vm: &mut Vm, stream: &Value, timeout: Option<f64>, peer: Option<&Ref>)
     let Some(descriptor) = crate::report::checked(vm, "Accept failed: ", accepted)? else { return Ok(OrFalse(None)) };
     let connection = Socket::open(vm, descriptor, listener.label, None);
     connection.context.replace(stream.context.borrow().clone());
+    let secured = secure(vm, connection, stream.uri.as_deref().unwrap_or_default(), false)?;
+    let Some(connection) = crate::report::checked(vm, "Accept failed: ", secured)? else { return Ok(OrFalse(None)) };
     let name = get_name(vm, &connection.clone().into(), true)?.0.unwrap_or_default();
     peer.map(|peer| vm.assign_ref(peer, name)).transpose()?;
     Ok(OrFalse(Some(connection)))

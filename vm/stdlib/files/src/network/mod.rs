@@ -4,8 +4,24 @@ mod addresses;
 mod functions;
 mod socket;
 
-use hathi_runtime::Vm;
+pub use socket::{Layer, Socket};
+
+use crate::stream::Opened;
+use hathi_runtime::builtin::registry::linkme;
+use hathi_runtime::{Res, Vm};
 use std::io;
+
+/// Schemes that put a [`Layer`] over TCP.
+pub struct SecureTransport {
+    pub schemes: &'static [&'static str],
+    /// Takes the scheme, and whether this end is the client. It warns if it fails.
+    pub start: fn(&mut Vm, &Opened, &str, bool) -> Res<bool>,
+}
+
+#[allow(unsafe_code)]
+#[linkme::distributed_slice]
+#[linkme(crate = linkme)]
+pub static SECURE_TRANSPORTS: [SecureTransport];
 
 fn check_granted(vm: &Vm) -> io::Result<()> {
     if vm.grants().network { Ok(()) } else { Err(nix::errno::Errno::EPERM.into()) }

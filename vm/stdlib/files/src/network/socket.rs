@@ -9,7 +9,7 @@ use hathi_runtime::vm::bytes_of;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags};
 use nix::sys::socket::{self, MsgFlags, SockType, SockaddrStorage, sockopt};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io::IoSliceMut;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Duration;
@@ -17,7 +17,17 @@ use std::time::Duration;
 /// No datagram is longer, and a stream is read piece by piece anyway.
 const LARGEST_READ: usize = 1 << 18;
 
+/// What reads and writes go through, such as TLS. It never blocks, and fails with `EAGAIN` instead.
+pub trait Layer: std::any::Any {
+    fn read(&mut self, buffer: &mut [u8]) -> nix::Result<usize>;
+    fn write(&mut self, bytes: &[u8]) -> nix::Result<usize>;
+    /// What the last `EAGAIN` waits for. A read may have to write, and a write to read.
+    fn awaits(&self) -> PollFlags;
+    fn has_unread(&self) -> bool;
+}
+
 pub struct Socket {
+    pub layer: RefCell<Option<Box<dyn Layer>>>,
     pub descriptor: OwnedFd,
     pub label: &'static str,
     is_blocking: Cell<bool>,
@@ -48,14 +58,25 @@ pub fn show(address: &SockaddrStorage) -> Str {
 impl Socket {
     pub fn open(vm: &Vm, descriptor: OwnedFd, label: &'static str, uri: Option<Str>) -> Opened {
         let timeout = timeout_of(vm, None).into();
-        let source = Self { descriptor, label, is_blocking: true.into(), timeout, has_timed_out: false.into() };
+        let source = Self {
+            layer: None.into(),
+            descriptor,
+            label,
+            is_blocking: true.into(),
+            timeout,
+            has_timed_out: false.into(),
+        };
         let mut stream = Stream::new(source, "r+").unseekable();
         stream.uri = uri;
         stream.register()
     }
 
+    pub fn is_blocking(&self) -> bool {
+        self.is_blocking.get()
+    }
+
     /// Tries an action until it need not wait. `EAGAIN` says that it does not block, or that its time is up.
-    fn patiently<T>(
+    pub fn patiently<T>(
         &self,
         vm: &mut Vm,
         event: PollFlags,
@@ -65,6 +86,7 @@ impl Socket {
         loop {
             match action() {
                 Err(Errno::EAGAIN | Errno::EINTR) if self.is_blocking.get() && !self.has_timed_out.get() => {
+                    let event = self.layer.borrow().as_ref().map_or(event, |layer| layer.awaits());
                     self.has_timed_out.set(!wait(vm, &self.descriptor, event, self.timeout.get())?);
                 }
                 result => return Ok(result),
@@ -81,6 +103,13 @@ impl Socket {
     ) -> Res<nix::Result<(Str, Option<SockaddrStorage>)>> {
         let mut buffer = vec![0; most.min(LARGEST_READ)];
         let received = self.patiently(vm, PollFlags::POLLIN, || {
+            if let Some(layer) = &mut *self.layer.borrow_mut() {
+                return if flags.is_empty() {
+                    layer.read(&mut buffer).map(|count| (count, None))
+                } else {
+                    Err(Errno::ENOTSUP)
+                };
+            }
             let (descriptor, mut parts) = (self.descriptor.as_raw_fd(), [IoSliceMut::new(&mut buffer)]);
             socket::recvmsg(descriptor, &mut parts, None, flags | MsgFlags::MSG_DONTWAIT)
                 .map(|got| (got.bytes, got.address))
@@ -97,9 +126,10 @@ impl Socket {
     ) -> Res<nix::Result<usize>> {
         let (descriptor, flags) =
             (self.descriptor.as_raw_fd(), flags | MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL);
-        self.patiently(vm, PollFlags::POLLOUT, || match to {
-            Some(address) => socket::sendto(descriptor, bytes, address, flags),
-            None => socket::send(descriptor, bytes, flags),
+        self.patiently(vm, PollFlags::POLLOUT, || match (&mut *self.layer.borrow_mut(), to) {
+            (Some(layer), _) => layer.write(bytes),
+            (_, Some(address)) => socket::sendto(descriptor, bytes, address, flags),
+            _ => socket::send(descriptor, bytes, flags),
         })
     }
 }
@@ -128,10 +158,16 @@ impl Source for Socket {
         }
     }
 
+    fn has_unread(&self) -> bool {
+        self.layer.borrow().as_ref().is_some_and(|layer| layer.has_unread())
+    }
+
     fn has_ended(&self, _: &mut Vm) -> Res<bool> {
         let peeked = socket::recv(self.descriptor.as_raw_fd(), &mut [0], MsgFlags::MSG_PEEK | MsgFlags::MSG_DONTWAIT);
         let is_stream = socket::getsockopt(&self.descriptor, sockopt::SockType) == Ok(SockType::Stream);
-        Ok(is_stream && !matches!(peeked, Ok(1) | Err(Errno::EAGAIN | Errno::EINTR | Errno::ENOTCONN)))
+        Ok(is_stream
+            && !self.has_unread()
+            && !matches!(peeked, Ok(1) | Err(Errno::EAGAIN | Errno::EINTR | Errno::ENOTCONN)))
     }
 
     fn status(&self, _: &mut Vm) -> Res<Option<Status>> {

@@ -122,6 +122,11 @@ pub trait Source: Any {
         false
     }
 
+    /// Whether it holds bytes that its descriptor no longer shows.
+    fn has_unread(&self) -> bool {
+        false
+    }
+
     /// Asked by `feof()` while no end has been seen.
     fn has_ended(&self, _vm: &mut Vm) -> Res<bool> {
         Ok(false)
