@@ -3,7 +3,8 @@
 
 const SIZES = ['small' => 4, 'large' => 1_000, 'tenfold' => 10_000];
 const BATCH_NANOSECONDS = 300_000;
-const BATCHES = 15;
+const BATCHES = 5;
+const ROUNDS = 4;
 
 function inputs(int $n): array
 {
@@ -41,8 +42,8 @@ function inputs(int $n): array
     ];
 }
 
-/** The fastest batch counts, since whatever else the machine does can only slow one down. */
-function measure(string $case, array $inputs): float
+/** A function that runs the case a number of times, and gives the nanoseconds that took. */
+function batch(string $case, array $inputs): Closure
 {
     $names = array_filter(array_keys($inputs), fn($name) => preg_match("/\\\$$name\\b/", $case));
     $setup = implode(array_map(fn($name) => "\$$name = \$inputs['$name'];", $names));
@@ -52,17 +53,27 @@ function measure(string $case, array $inputs): float
         for (\$i = 0; \$i < \$count; \$i++) { \$kept = $case; }
         return hrtime(true) - \$start;
     };");
-    $batch($inputs, 1);
-    for ($count = 1; min($batch($inputs, $count), $batch($inputs, $count)) < BATCH_NANOSECONDS; $count *= 2);
-    return min(array_map(fn() => $batch($inputs, $count), range(1, BATCHES))) / $count;
+    return fn(int $count) => $batch($inputs, $count);
+}
+
+/** The fastest batch counts, since whatever else the machine does can only slow one down. */
+function measure(Closure $batch): float
+{
+    for ($count = 1; min($batch($count), $batch($count)) < BATCH_NANOSECONDS; $count *= 2);
+    return min(array_map(fn() => $batch($count), range(1, BATCHES))) / $count;
 }
 
 $cases = require __DIR__ . '/cases.php';
 $times = [];
 foreach (SIZES as $size => $n) {
     $inputs = inputs($n);
-    foreach (preg_grep('~' . ($argv[1] ?? '') . '~', [...$cases['scaled'], ...$size === 'small' ? $cases['fixed'] : []]) as $case) {
-        $times[$case][$size] = measure($case, $inputs);
+    $chosen = preg_grep('~' . ($argv[1] ?? '') . '~', [...$cases['scaled'], ...$size === 'small' ? $cases['fixed'] : []]);
+    $batches = array_combine($chosen, array_map(fn($case) => batch($case, $inputs), $chosen));
+    // Rounds spread a case's batches over time, past a busy spell and past the compilation of its loop.
+    for ($round = 0; $round < ROUNDS; $round++) {
+        foreach ($batches as $case => $batch) {
+            $times[$case][$size] = min($times[$case][$size] ?? INF, measure($batch));
+        }
     }
 }
 echo json_encode($times), "\n";
