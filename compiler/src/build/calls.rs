@@ -405,7 +405,8 @@ impl Builder {
         if count < code.required_params as usize || code.flags.contains(CodeFlags::DEPRECATED) {
             return self.call_entry(address, head, count);
         }
-        if function.takes_refs || !function.builtin_has(BuiltinFlags::PURE) && function.scope.is_some() {
+        let passes_refs = (0..count).any(|index| function.takes_by_ref(index));
+        if passes_refs || !function.builtin_has(BuiltinFlags::PURE) && function.scope.is_some() {
             return self
                 .changing_intrinsic(function, head, count)
                 .unwrap_or_else(|| self.call_entry(address, head, count));

@@ -17,9 +17,10 @@
 //! parameters in order, by [`FromArgument`]; a test checks that the two agree. The result is anything that converts
 //! to a [`Value`], or a [`Res`] of that.
 //!
-//! A function marked `pure` changes nothing that a script can see, takes nothing by reference and never looks at the
-//! call stack, unless it goes through the VM to raise, throw, print or run PHP. Native code calls it without saving
-//! any state; should it do one of those, it is stopped there and run again by the interpreter.
+//! A function marked `pure` changes no PHP value and never looks at the call stack, unless it is given an argument by
+//! reference or goes through the VM to raise, throw, print or run PHP. Native code calls it without saving any state;
+//! should it do one of those, it is stopped there and run again by the interpreter. So whatever else it changes, such
+//! as a cache or a last error, must bear being changed twice.
 
 mod argument;
 pub(crate) mod invoke;
@@ -39,6 +40,8 @@ pub enum Purpose {
     Json,
     Variables,
 }
+
+pub type Step = fn(&mut Vm, &Object, bool, bool) -> Res<Option<(Value, Value)>>;
 
 type Hook<F> = Option<F>;
 
@@ -70,6 +73,8 @@ pub struct ClassHooks {
     pub refuses_append: Option<&'static str>,
     /// An iterator for `foreach` that leaves the object's own position alone.
     pub iterator: Hook<fn(&mut Vm, &Object) -> Res<Option<Object>>>,
+    /// Stands for [`crate::ops::ObjectIterator::step`] while the class overrides none of the methods of `Iterator`.
+    pub step: Hook<Step>,
     /// The object that takes the calls of methods which this one lacks.
     pub delegate: Hook<fn(&Object) -> Option<Object>>,
     /// Throws its own error for a method that cannot be called.
@@ -91,6 +96,7 @@ impl ClassHooks {
         is_element: None,
         refuses_append: None,
         iterator: None,
+        step: None,
         delegate: None,
         missing_method: None,
     };

@@ -2,7 +2,7 @@
 
 use crate::ops::{Coercion, TypeScope};
 use crate::prelude::*;
-use hathi_shared::{Initializer, Literal, Type, TypeMask};
+use hathi_shared::{Type, TypeMask};
 
 php_class!("/*strict*/ interface UnitEnum { public static function cases(): array; }");
 php_class!(
@@ -17,46 +17,57 @@ fn cases(vm: &mut Vm, call: &Call) -> Res<Array> {
     Ok(vm.enum_cases(call.called_class())?.into_iter().collect())
 }
 
+#[inline]
 fn backing_value(vm: &mut Vm, class: &Class, given: &Value) -> Res {
+    if class.decl.backing.is_none_or(|backing| backing.has(given.tag())) {
+        return Ok(given.clone());
+    }
+    vm.before_effect()?;
     let (ty, mut value) = (Type::of(class.decl.backing.unwrap_or(TypeMask::MIXED)), given.clone());
     let scope = TypeScope { scope: None, called: None };
-    if ty.mask.has(value.tag()) || vm.coerce(&ty, &mut value, scope, Coercion::of(vm.caller_is_strict()))? {
+    if vm.coerce(&ty, &mut value, scope, Coercion::of(vm.caller_is_strict()))? {
         return Ok(value);
     }
     Err(vm.wrong_type(1, &ty.to_string(), given))
 }
 
-#[php("public static Enum::tryFrom(int|string $value): ?static")]
-fn try_from(vm: &mut Vm, call: &Call, value: &Value) -> Res {
-    let class = call.called_class();
-    let value = backing_value(vm, class, value)?;
-    for &constant in class.constants.values().filter(|constant| constant.decl.is_case) {
-        let may_match = match &constant.decl.value {
-            Some(Initializer::Literal(Literal::Int(int))) => value.as_int() == Some(*int),
-            Some(Initializer::Literal(Literal::Str(name))) => value.as_str().is_some_and(|text| **text == **name),
-            _ => true,
-        };
-        if may_match {
-            let case = vm.constant_value(constant)?;
-            if case
-                .as_object()
-                .and_then(Vm::enum_value)
-                .is_some_and(|backing| backing.is_identical(&value) == Some(true))
-            {
-                return Ok(case);
-            }
-        }
-    }
-    vm.check_distinct_cases(class).map(|()| Value::NULL)
+/// By enum, its cases under their backing values.
+#[derive(Default)]
+struct Cases(foldhash::HashMap<usize, Array>);
+
+/// A backing value is a key as it is: `"1"` stays a string.
+fn key_of(value: &Value) -> Option<Key<'_>> {
+    value.as_int().map(Key::Int).or(value.as_str().map(Key::Str))
 }
 
-#[php("public static Enum::from(int|string $value): static")]
+#[cold]
+fn gather_cases(vm: &mut Vm, class: &'static Class) -> Res<Array> {
+    vm.before_effect()?;
+    vm.check_distinct_cases(class)?;
+    let cases = vm.enum_cases(class)?;
+    let table = Array::from_pairs(cases.iter().filter_map(|case| Some((key_of(Vm::enum_value(case)?)?, case))));
+    vm.local::<Cases>().0.insert(crate::image::address(class), table.clone());
+    Ok(table)
+}
+
+#[inline]
+fn find_case(vm: &mut Vm, class: &'static Class, value: &Value) -> Res {
+    let find = |cases: &Array| key_of(value).and_then(|key| cases.get(key)).into();
+    let known = vm.local::<Cases>().0.get(&crate::image::address(class)).map(find);
+    known.map_or_else(|| gather_cases(vm, class).map(|cases| find(&cases)), Ok)
+}
+
+#[php("public static Enum::tryFrom(int|string $value): ?static", pure)]
+fn try_from(vm: &mut Vm, call: &Call, value: &Value) -> Res {
+    backing_value(vm, call.called_class(), value).and_then(|value| find_case(vm, call.called_class(), &value))
+}
+
+#[php("public static Enum::from(int|string $value): static", pure)]
 fn from(vm: &mut Vm, call: &Call, value: &Value) -> Res {
     let class = call.called_class();
     let value = backing_value(vm, class, value)?;
-    let case = try_from(vm, call, &value)?;
-    let shown = Key::of_value(&value).map(|key| value.as_str().map_or(key, Key::Str)).filter(|_| case.is_null());
-    shown.map_or(Ok(case), |shown| {
+    let case = find_case(vm, class, &value)?;
+    key_of(&value).filter(|_| case.is_null()).map_or(Ok(case), |shown| {
         Err(vm.throw("ValueError", format_args!("{shown} is not a valid backing value for enum {class}")))
     })
 }

@@ -13,6 +13,16 @@ pub trait NativeIterator: 'static {
     /// As [`NativeState::trace`].
     fn trace(&self, tracer: &mut Tracer);
 
+    /// One round of `foreach`, without a dynamic call for each part.
+    fn step(&self, vm: &mut Vm, has_started: bool, wants_key: bool) -> Res<Option<(Value, Value)>> {
+        if has_started { self.next(vm) } else { self.rewind(vm) }?;
+        if !self.valid(vm)? {
+            return Ok(None);
+        }
+        let value = self.current(vm)?.into_plain();
+        Ok(Some((if wants_key { self.key(vm)? } else { Value::NULL }, value)))
+    }
+
     /// The current value for `foreach` by reference, which is refused if this gives `None`.
     fn current_ref(&self) -> Option<Value> {
         None
@@ -30,7 +40,10 @@ impl NativeState for State {
     }
 }
 
-php_class!("final class InternalIterator implements Iterator {}", ClassHooks::OPAQUE);
+php_class!(
+    "final class InternalIterator implements Iterator {}",
+    ClassHooks { step: Some(step), ..ClassHooks::OPAQUE }
+);
 
 impl Vm {
     pub fn internal_iterator(&mut self, iterator: impl NativeIterator) -> Res<Object> {
@@ -49,6 +62,11 @@ fn started<'a>(vm: &mut Vm, this: &'a Object) -> Res<&'a dyn NativeIterator> {
         state.iterator.rewind(vm)?;
     }
     Ok(&*state.iterator)
+}
+
+fn step(vm: &mut Vm, this: &Object, has_started: bool, wants_key: bool) -> Res<Option<(Value, Value)>> {
+    this.native::<State>().inspect(|state| state.is_rewound.set(true));
+    started(vm, this)?.step(vm, has_started, wants_key)
 }
 
 #[php("private InternalIterator::__construct()")]

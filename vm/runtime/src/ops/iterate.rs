@@ -1,5 +1,6 @@
 //! Iterating over a `Traversable`.
 
+use crate::builtin::Step;
 use crate::classes::generator;
 use crate::{Object, Res, Value, View, Vm};
 use hathi_shared::{Function, IteratorMethods};
@@ -39,8 +40,23 @@ impl ObjectIterator {
         vm.call_on(method, &self.0, [])
     }
 
+    /// The class's own way to take a whole step, if nothing overrides a part of it.
+    #[inline]
+    fn native_step(&self) -> Option<Step> {
+        let class = self.0.class();
+        let is_native = |own: &IteratorMethods| {
+            class.is_builtin
+                || [own.rewind, own.valid, own.current, own.key, own.next].iter().all(|it| it.builtin.is_some())
+        };
+        crate::ClassHooks::of(class).step.filter(|_| class.magic.iterator.as_ref().is_some_and(is_native))
+    }
+
     /// One round of `foreach`: the key, if wanted, and the value. `None` at the end.
+    #[inline]
     pub fn step(&self, vm: &mut Vm, has_started: bool, wants_key: bool) -> Res<Option<(Value, Value)>> {
+        if let Some(step) = self.native_step() {
+            return step(vm, &self.0, has_started, wants_key);
+        }
         if has_started { self.next(vm) } else { self.rewind(vm) }?;
         if !self.valid(vm)? {
             return Ok(None);

@@ -61,7 +61,7 @@ impl Object {
     }
 
     #[inline(always)]
-    pub(crate) fn is_lazy(&self) -> bool {
+    pub fn is_lazy(&self) -> bool {
         self.flags().contains(ObjectFlags::LAZY)
     }
 

@@ -128,23 +128,36 @@ pub fn float_to_int(value: f64) -> i64 {
 /// The significant digits of a finite, positive float, without trailing zeros, and the place of the decimal point:
 /// the value is `0.digits * 10^point`. `precision` is the most digits, or `None` for the fewest that read back exactly.
 pub fn float_digits(value: f64, precision: Option<usize>) -> (smallvec::SmallVec<[u8; 24]>, i32) {
-    let split = |text: &str| {
-        let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
-        let whole = mantissa.find('.').unwrap_or(mantissa.len()) as i32;
-        let all = mantissa.bytes().filter(u8::is_ascii_digit);
-        let zeros = all.clone().take_while(|&digit| digit == b'0').count();
-        let mut digits: smallvec::SmallVec<[u8; 24]> = all.skip(zeros).collect();
-        digits.truncate(digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1));
-        (digits, whole - zeros as i32 + exponent.parse::<i32>().unwrap_or(0))
-    };
-    let shortest = split(zmij::Buffer::new().format_finite(value));
-    match precision {
-        // Up to 15 digits, rounding gives the shortest form back, since a normal float holds that many.
-        Some(digits) if shortest.0.len() > digits || digits > 15 || !value.is_normal() => {
-            split(&format!("{value:.*e}", digits.max(1) - 1))
+    let (mut digits, mut point) = split_digits(zmij::Buffer::new().format_finite(value));
+    let Some(most) = precision.map(|most| most.max(1)) else { return (digits, point) };
+    // The shortest form rounds as the float does, unless it ends in a tie. And a normal float holds 15 digits.
+    match digits.get(most..) {
+        None | Some([]) if most <= 15 && value.is_normal() => {}
+        None | Some([] | [b'5']) => return split_digits(&format!("{value:.*e}", most - 1)),
+        Some([first, ..]) => {
+            let rounds_up = *first >= b'5';
+            let kept = digits[..most].iter().rposition(|&digit| digit != if rounds_up { b'9' } else { b'0' });
+            digits.truncate(kept.unwrap_or(0) + 1);
+            match kept {
+                Some(last) => digits[last] += u8::from(rounds_up),
+                None => (digits[0], point) = (b'1', point + 1),
+            }
         }
-        _ => shortest,
     }
+    (digits, point)
+}
+
+fn split_digits(text: &str) -> (smallvec::SmallVec<[u8; 24]>, i32) {
+    let (mantissa, exponent) = text.split_at(text.bytes().rposition(|byte| byte == b'e').unwrap_or(text.len()));
+    let (whole, fraction) =
+        mantissa.as_bytes().split_at(mantissa.bytes().position(|byte| byte == b'.').unwrap_or(mantissa.len()));
+    let (whole, fraction) = (if whole == b"0" { &[] } else { whole }, fraction.get(1..).unwrap_or_default());
+    let zeros = fraction.iter().take_while(|&&digit| whole.is_empty() && digit == b'0').count();
+    let mut digits = smallvec::SmallVec::from_slice(whole);
+    digits.extend_from_slice(&fraction[zeros..]);
+    digits.truncate(digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1));
+    let exponent: i32 = exponent.get(1..).and_then(|exponent| exponent.parse().ok()).unwrap_or(0);
+    (digits, whole.len() as i32 - zeros as i32 + exponent)
 }
 
 /// Writes a float as `echo` does. A `precision` of -1 means the fewest digits that read back exactly.

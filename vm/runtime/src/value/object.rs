@@ -6,7 +6,7 @@ use crate::Tracer;
 use crate::heap::heap;
 use hathi_shared::layout::{ObjectFlags, ObjectHeader};
 use hathi_shared::{Class, RawValue, Tag};
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::OnceCell;
 use std::mem::ManuallyDrop;
 use std::ptr::{NonNull, null_mut};
@@ -32,7 +32,8 @@ pub trait NativeState: Any {
 pub(crate) struct Extra {
     /// Keyed by strings only, numeric ones too.
     pub dynamic: Option<Array>,
-    native: OnceCell<Box<dyn NativeState>>,
+    /// With its type, so that finding it takes no call.
+    native: OnceCell<(TypeId, Box<dyn NativeState>)>,
     /// The magic methods and walks that are under way, by property.
     pub guards: Vec<(Str, u8)>,
     pub lazy: Option<Box<crate::ops::Lazy>>,
@@ -41,7 +42,7 @@ pub(crate) struct Extra {
 impl Extra {
     pub fn trace(&self, tracer: &mut Tracer) {
         self.dynamic.iter().for_each(|array| tracer.array(array));
-        self.native.get().iter().for_each(|native| native.trace(tracer));
+        self.native.get().iter().for_each(|native| native.1.trace(tracer));
         self.lazy.iter().for_each(|lazy| lazy.trace(tracer));
     }
 }
@@ -238,26 +239,30 @@ impl Object {
 
     #[inline]
     pub fn native<T: NativeState>(&self) -> Option<&T> {
-        let native: &dyn Any = self.any_native()?;
-        native.downcast_ref()
+        let (id, native) = self.extra()?.native.get()?;
+        // SAFETY: the state is of the type that is stored with it.
+        (*id == TypeId::of::<T>()).then(|| unsafe { &*std::ptr::from_ref(&**native).cast() })
     }
 
     #[inline(always)]
     pub(crate) fn any_native(&self) -> Option<&dyn NativeState> {
-        self.extra()?.native.get().map(Box::as_ref)
+        self.extra()?.native.get().map(|native| &*native.1)
     }
 
     /// Gives it its native state. An object keeps the first that it gets.
     pub fn set_native(&self, state: Box<dyn NativeState>) {
-        self.extra_mut().native.get_or_init(|| state);
+        self.extra_mut().native.get_or_init(|| ((&*state as &dyn Any).type_id(), state));
     }
 
     /// Its native state, made on first use. All methods of a class and its subclasses must ask for one type.
-    #[inline]
+    #[inline(always)]
     pub fn state<T: NativeState + Default>(&self) -> &T {
-        if self.any_native().is_none() {
-            self.set_native(Box::<T>::default());
-        }
+        self.native().unwrap_or_else(|| self.first_state())
+    }
+
+    #[cold]
+    fn first_state<T: NativeState + Default>(&self) -> &T {
+        self.set_native(Box::<T>::default());
         self.native().expect("a class has one type of native state")
     }
 }

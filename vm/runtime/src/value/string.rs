@@ -59,6 +59,13 @@ unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
     }
 }
 
+/// A block that starts with a short range, so that copying it takes no branch on its length.
+#[inline(always)]
+fn block_at(text: &[u8], range: &Range<usize>) -> Option<u128> {
+    let block = text.get(range.start..)?.first_chunk().filter(|_| range.end.wrapping_sub(range.start) <= SHORT_STRING);
+    block.copied().map(u128::from_le_bytes)
+}
+
 impl Str {
     #[inline]
     pub fn new(bytes: impl AsRef<[u8]>) -> Self {
@@ -171,37 +178,60 @@ impl Str {
     }
 
     /// Shares the string if the range is all of it.
-    #[inline]
+    #[inline(always)]
     pub fn slice(&self, range: Range<usize>) -> Self {
-        if range.len() == self.len() { self.clone() } else { Self::new(&self[range]) }
+        let (start, part) = (range.start, &self[range]);
+        match part.len() {
+            len if len == self.len() => self.clone(),
+            len @ 2..=SHORT_STRING if start + SHORT_STRING <= self.header().capacity as usize => {
+                // SAFETY: the block lies inside the string's room.
+                Self::from_short(u128::from_le(unsafe { self.data().add(start).cast::<u128>().read_unaligned() }), len)
+            }
+            _ => Self::new(part),
+        }
     }
 
-    /// Flips the case of the 26 letters from `first` on. Shares the string if it has none.
+    /// Flips the case of the 26 letters from `FIRST` on. Shares the string if it has none.
     #[inline(always)]
-    fn flip_case(&self, first: u8) -> Self {
-        let is_flipped = |byte: u8| byte.wrapping_sub(first) < 26;
-        // Without an early exit inside a chunk, the test vectorises.
-        if !self.chunks(64).any(|chunk| chunk.iter().fold(false, |any, &byte| any | is_flipped(byte))) {
+    fn flip_case<const FIRST: u8>(&self) -> Self {
+        // Whole blocks become vector instructions.
+        let flip = |block: &[u8; SHORT_STRING]| {
+            let mut flipped = *block;
+            flipped.iter_mut().for_each(|byte| *byte ^= u8::from(byte.wrapping_sub(FIRST) < 26) << 5);
+            flipped
+        };
+        let Some(last) = self.last_chunk() else {
+            let block = self.short().unwrap_or_default();
+            let flipped = u128::from_le_bytes(flip(&block.to_le_bytes()));
+            return match self.len() {
+                _ if flipped == block => self.clone(),
+                1 => Name::of_byte(flipped as u8).into(),
+                len => Self::from_short(flipped, len),
+            };
+        };
+        let blocks = self.as_chunks().0;
+        if flip(last) == *last && blocks.iter().all(|block| flip(block) == *block) {
             return self.clone();
         }
         let mut text = Self::with_capacity(self.len());
-        // SAFETY: the new string has room for as many bytes, and each is written before the length says so.
+        // SAFETY: the new string has room for as many bytes, and the last block covers what the others leave.
         unsafe {
-            let target = std::slice::from_raw_parts_mut(text.data().cast::<std::mem::MaybeUninit<u8>>(), self.len());
-            for (target, &byte) in target.iter_mut().zip(self.bytes()) {
-                target.write(byte ^ u8::from(is_flipped(byte)) << 5);
+            let target = text.data().cast::<[u8; SHORT_STRING]>();
+            for (index, block) in blocks.iter().enumerate() {
+                target.add(index).write(flip(block));
             }
+            target.byte_add(self.len() - SHORT_STRING).write(flip(last));
             text.0.as_mut().len = self.header().len;
         }
         text
     }
 
     pub fn to_lowercase(&self) -> Self {
-        self.flip_case(b'A')
+        self.flip_case::<b'A'>()
     }
 
     pub fn to_uppercase(&self) -> Self {
-        self.flip_case(b'a')
+        self.flip_case::<b'a'>()
     }
 
     /// Makes it unshared with room for `extra` more bytes. Past the longest string, it ends the request instead.
@@ -245,15 +275,32 @@ impl Str {
     /// As [`Self::push`]. A short string is copied as one block, if there is room for that.
     #[inline(always)]
     pub fn push_str(&mut self, other: &Self) {
-        let (header, len) = (self.header(), self.len());
-        if other.len() > SHORT_STRING || header.refcount != 1 || header.capacity as usize - len < SHORT_STRING {
-            return self.push(other);
+        // SAFETY: that much of any string may be read.
+        let block = unsafe { other.data().cast::<u128>().read_unaligned() };
+        if other.len() > SHORT_STRING || !self.push_block(u128::from_le(block), other.len()) {
+            self.push_apart(other);
         }
-        // SAFETY: we are the only owner and have the room, and that much of any string may be read.
-        unsafe {
-            self.data().add(len).cast::<u128>().write_unaligned(other.data().cast::<u128>().read_unaligned());
-            (self.0.as_mut().len, self.0.as_mut().hash) = ((len + other.len()) as u32, 0);
+    }
+
+    /// Keeps the loops that join strings small.
+    #[inline(never)]
+    fn push_apart(&mut self, bytes: &[u8]) {
+        self.push(bytes);
+    }
+
+    /// Appends the first `len` bytes of a block, if the string is unshared and has room for all of it.
+    #[inline(always)]
+    fn push_block(&mut self, block: u128, len: usize) -> bool {
+        let (header, end) = (self.header(), self.len());
+        let fits = header.refcount == 1 && header.capacity as usize - end >= SHORT_STRING;
+        if fits {
+            // SAFETY: we are the only owner and have the room.
+            unsafe {
+                self.data().add(end).cast::<u128>().write_unaligned(block.to_le());
+                (self.0.as_mut().len, self.0.as_mut().hash) = ((end + len) as u32, 0);
+            }
         }
+        fits
     }
 
     /// Appends, copying first if the string is shared.
@@ -284,6 +331,38 @@ impl Str {
             // SAFETY: there is room.
             unsafe {
                 self.data().add(self.len()).write_bytes(byte, count);
+                self.0.as_mut().len += count as u32;
+            }
+        }
+    }
+
+    /// As [`Self::new`], and faster for a short part of a longer text.
+    #[inline(always)]
+    pub fn part_of(text: &[u8], range: Range<usize>) -> Self {
+        match block_at(text, &range) {
+            Some(block) if range.len() > 1 => Self::from_short(block, range.len()),
+            _ => Self::from_bytes(&text[range]),
+        }
+    }
+
+    /// As [`Self::push_str`], for a part of a text.
+    #[inline(always)]
+    pub fn push_slice(&mut self, text: &[u8], range: Range<usize>) {
+        if !block_at(text, &range).is_some_and(|block| self.push_block(block, range.len())) {
+            self.push(&text[range]);
+        }
+    }
+
+    /// Appends `count` bytes without clearing them first.
+    ///
+    /// # Safety
+    /// `write` initialises them all.
+    #[inline]
+    pub unsafe fn push_written(&mut self, count: usize, write: impl FnOnce(&mut [std::mem::MaybeUninit<u8>])) {
+        if self.make_room(count) {
+            // SAFETY: there is room, and the caller promises the rest.
+            unsafe {
+                write(std::slice::from_raw_parts_mut(self.data().add(self.len()).cast(), count));
                 self.0.as_mut().len += count as u32;
             }
         }

@@ -207,6 +207,20 @@ impl Vm {
     }
 
     pub fn call_with_array_for_ref(&mut self, callable: &Callable, arguments: &Array) -> Res {
+        const FEW: usize = 6;
+        if let Some(function) = callable.function().filter(|function| !function.takes_refs)
+            && arguments.is_packed()
+            && arguments.len() <= FEW
+        {
+            self.before_call()?;
+            let mut area = [RawValue::UNDEF; CALL_HEAD + FEW];
+            (area[0], area[1]) = (callable.callee.raw(), callable.this.raw());
+            for (slot, value) in area[CALL_HEAD..].iter_mut().zip(arguments.values()) {
+                *slot = value.owned().into_raw();
+            }
+            // SAFETY: the area is in order, the caller keeps its head alive, and the callee takes over the arguments.
+            return unsafe { self.enter(function, area.as_mut_ptr().cast(), arguments.len() as u32) };
+        }
         self.bind_array(callable, arguments)?.call(self)
     }
 

@@ -132,8 +132,10 @@ fn split_pair(pair: &Array) -> Result<(Value, Str), [&'static str; 2]> {
     Ok((target.owned(), method.clone()))
 }
 
-fn split_static(name: &[u8]) -> Option<(&[u8], &[u8])> {
-    memchr::memmem::rfind(name, b"::").map(|at| (&name[..at], &name[at + 2..]))
+/// The two sides of the last `::`.
+pub fn split_static(name: &[u8]) -> Option<(&[u8], &[u8])> {
+    let end = memchr::memrchr_iter(b':', name).find(|&at| name[..at].ends_with(b":"))?;
+    Some((&name[..end - 1], &name[end + 1..]))
 }
 
 fn find_on_object(object: &Object, name: &Str, key: &[u8], scope: Option<&Class>) -> Result<Callable, Refusal> {
@@ -147,6 +149,15 @@ fn find_on_object(object: &Object, name: &Str, key: &[u8], scope: Option<&Class>
         Lookup::Hidden(method) => Err(Refusal::Hidden(method)),
         Lookup::Missing => Err(Refusal::Missing),
     }
+}
+
+/// A method that is the same from every scope: a public one, behind which no parent has a private one.
+fn public_method(object: &Object, name: &Str) -> Option<Callable> {
+    let (class, key) = (object.class(), name.to_lowercase());
+    let method = class.method(&key).filter(|method| method.modifiers.contains(Modifiers::PUBLIC))?;
+    let mut parents = std::iter::successors(method.scope?.parent, |class| class.parent);
+    let is_shadowed = parents.any(|parent| parent.method(&key).is_some_and(|own| own.modifiers.is_private()));
+    (!is_shadowed && object.closure_function().is_none()).then(|| Callable::method(method, object))
 }
 
 /// `Class::method()`. `this` is the caller's `$this`, and `called` is what `static` is to mean.
@@ -242,7 +253,7 @@ impl Vm {
                 Some((class, method)) => (class.into(), Str::new(method)),
                 None => {
                     let function = self
-                        .find_function(name)
+                        .function_named(name)
                         .ok_or_else(|| self.error(format_args!("Call to undefined function {name}()")))?;
                     return self.dynamic_function(function);
                 }
@@ -269,19 +280,35 @@ impl Vm {
         self.error(format_args!("Cannot call {function}() dynamically"))
     }
 
-    /// A built-in marked `scoped` calls this first: only code that names it keeps its variables within reach.
+    /// The caller of the running built-in, if its code names that built-in and so keeps its variables within reach.
+    #[inline]
+    pub fn caller_by_name(&self) -> Option<super::FrameRef> {
+        let own = self.frames().next().filter(|own| own.callee().as_object().is_none())?;
+        own.visible_caller().filter(|caller| caller.function().code.flags.contains(CodeFlags::DYNAMIC_SCOPE))
+    }
+
+    /// A built-in marked `scoped` calls this first.
     pub fn check_called_by_name(&mut self) -> Res<()> {
-        let Some(own) = self.frames().next() else { return self.before_effect() };
-        let is_open = |caller: super::FrameRef| caller.function().code.flags.contains(CodeFlags::DYNAMIC_SCOPE);
-        if own.callee().as_object().is_none() && own.visible_caller().is_some_and(is_open) {
-            return Ok(());
+        match self.running_function() {
+            Some(own) if self.caller_by_name().is_none() => Err(self.refuse_dynamic_call(own)),
+            _ => self.before_effect(),
         }
-        Err(self.refuse_dynamic_call(own.function()))
     }
 
     /// Resolves argument `position` (from one) of the running built-in, or throws PHP's `TypeError`.
-    #[inline]
+    #[inline(always)]
     pub fn callback(&mut self, position: usize, value: &Value) -> Res<Callable> {
+        // Built in place: reading back a callable that was just returned through memory stalls.
+        let Callable { callee, this } = match value.as_object().filter(|object| object.closure_function().is_some()) {
+            Some(closure) => {
+                return Ok(Callable { callee: closure.into(), this: closure.slots()[closure_slot::THIS].clone() });
+            }
+            None => self.other_callback(position, value)?,
+        };
+        Ok(Callable { callee, this })
+    }
+
+    fn other_callback(&mut self, position: usize, value: &Value) -> Res<Callable> {
         self.resolve_callable(value)?.map_err(|reason| {
             let param = self.running_function().and_then(|function| function.code.param_for(position - 1));
             let is_nullable = param.and_then(|param| param.ty.as_ref()).is_some_and(|ty| ty.mask.has(crate::Tag::Null));
@@ -296,9 +323,9 @@ impl Vm {
             View::Object(object) => {
                 return Ok(Callable::of_object(object).ok_or_else(|| "no array or string given".into()));
             }
-            View::Str(name) => match (split_static(name), self.find_function(name)) {
-                (_, Some(function)) => return Ok(Ok(Callable::of(function))),
-                (Some((class, method)), _) => (class.into(), Str::new(method)),
+            View::Str(name) => match self.function_named(name).ok_or_else(|| split_static(name)) {
+                Ok(function) => return Ok(Ok(Callable::of(function))),
+                Err(Some((class, method))) => (class.into(), Str::new(method)),
                 _ => return Ok(Err(format!("function \"{name}\" not found or invalid function name"))),
             },
             View::Array(pair) => match split_pair(pair) {
@@ -307,6 +334,9 @@ impl Vm {
             },
             _ => return Ok(Err("no array or string given".into())),
         };
+        if let Some(callable) = target.as_object().and_then(|object| public_method(object, &method)) {
+            return Ok(Ok(callable));
+        }
         self.before_effect()?;
         let frame = self.user_frame();
         let scope = frame.and_then(|frame| frame.function().scope);

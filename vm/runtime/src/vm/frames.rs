@@ -128,6 +128,7 @@ impl FrameRef {
         std::iter::successors(Self::resolve(link), |frame| frame.caller())
     }
 
+    #[inline]
     pub fn caller(self) -> Option<Self> {
         Self::resolve(self.head().prev)
     }
@@ -199,8 +200,11 @@ impl FrameRef {
     }
 
     /// The caller as PHP sees it.
+    #[inline]
     pub(crate) fn visible_caller(self) -> Option<Self> {
-        self.caller().and_then(|caller| if caller.is_transparent() { caller.caller() } else { Some(caller) })
+        self.caller().and_then(|caller| {
+            if caller.is_builtin() && caller.is_transparent() { caller.caller() } else { Some(caller) }
+        })
     }
 
     /// The callee and its `$this`, then the arguments of a built-in.
@@ -242,10 +246,9 @@ impl FrameRef {
             (unsafe { std::slice::from_raw_parts(self.reg(Reg::FIRST_LOCAL), count.min(fixed)) }, passed.as_array())
         };
         let mut arguments: Array = positional.iter().map(current).collect();
-        extra
-            .iter()
-            .flat_map(|extra| extra.iter())
-            .for_each(|(key, value)| arguments.add_renumbered(key, value.owned()));
+        if let Some(extra) = extra {
+            extra.iter().for_each(|(key, value)| arguments.add_renumbered(key, value.owned()));
+        }
         arguments
     }
 

@@ -17,6 +17,8 @@ pub struct Settings {
     /// `max_memory_limit`, in bytes and as it was written.
     memory_ceiling: (usize, Str),
     changed: foldhash::HashMap<&'static str, Str>,
+    /// For [`Vm::setting_named`]. Any change empties it.
+    shortcuts: super::Shortcuts<Str>,
     /// What the host set before the script started, known settings or not.
     configured: foldhash::HashMap<Str, Str>,
     pub(super) disabled_functions: Vec<Str>,
@@ -34,9 +36,21 @@ impl Default for Settings {
             short_open_tag: true,
             memory_ceiling: (usize::MAX, Str::default()),
             changed: Default::default(),
+            shortcuts: Default::default(),
             configured: Default::default(),
             disabled_functions: Vec::new(),
         }
+    }
+}
+
+impl Settings {
+    /// No value means the default.
+    fn change(&mut self, name: &'static str, value: Option<Str>) {
+        self.shortcuts.clear();
+        match value {
+            Some(value) => self.changed.insert(name, value),
+            None => self.changed.remove(name),
+        };
     }
 }
 
@@ -114,6 +128,25 @@ impl Vm {
         self.settings.changed.get(setting.name).cloned().or_else(|| setting.default.map(Str::new))
     }
 
+    /// As `ini_get()`: `None` only for an unknown setting.
+    #[inline]
+    pub fn setting_named(&mut self, name: &Str) -> Option<Str> {
+        self.settings.shortcuts.get(name).or_else(|| {
+            let setting = registry::setting(name)?;
+            let changed = self.settings.changed.get(setting.name).cloned();
+            let value = changed.unwrap_or_else(|| self.word(setting.default.unwrap_or_default()));
+            self.settings.shortcuts.set(name, &value);
+            Some(value)
+        })
+    }
+
+    /// For a built-in that reads a setting on every call.
+    #[inline]
+    pub fn hot_setting(&mut self, name: &'static str) -> Option<Str> {
+        let name = self.word(name);
+        self.setting_named(&name)
+    }
+
     /// Parses the new value of a setting that is a size, and warns if it is badly written.
     pub fn ini_quantity(&mut self, name: &str, value: &[u8]) -> Res<i64> {
         let (quantity, problem) = super::check_quantity(value);
@@ -151,7 +184,7 @@ impl Vm {
             Some(value) => _ = self.set_ini(name, value)?,
             None => {
                 (setting.apply)(self, b"")?;
-                self.settings.changed.remove(setting.name);
+                self.settings.change(setting.name, None);
             }
         }
         Ok(())
@@ -171,7 +204,7 @@ impl Vm {
             let is_capped =
                 setting.name == "memory_limit" && heap().limit == self.memory_ceiling() && heap().limit < usize::MAX;
             let value = if is_capped { self.settings.memory_ceiling.1.clone() } else { value };
-            self.settings.changed.insert(setting.name, value);
+            self.settings.change(setting.name, Some(value));
         }
         Ok(accepted)
     }
@@ -185,7 +218,7 @@ impl Vm {
     fn lower_memory_limit(&mut self, asked: usize) -> Res<()> {
         let (ceiling, text) = self.settings.memory_ceiling.clone();
         self.set_memory_limit(ceiling);
-        self.settings.changed.insert("memory_limit", text);
+        self.settings.change("memory_limit", Some(text));
         if asked == usize::MAX {
             return Ok(());
         }

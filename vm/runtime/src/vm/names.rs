@@ -1,6 +1,6 @@
 //! What a request's function, class and constant names are bound to. A name is bound once, and stays so.
 
-use super::{Callable, Res, Unwind, Vm};
+use super::{Callable, Res, Shortcuts, Unwind, Vm};
 use crate::builtin::registry;
 use crate::heap::heap;
 use crate::{Level, Str, Value};
@@ -37,6 +37,9 @@ pub struct Names {
     pub(super) hoisted: foldhash::HashSet<usize>,
     /// `__COMPILER_HALT_OFFSET__`, by file.
     pub(crate) halt_offsets: NameMap<usize>,
+    class_shortcuts: Shortcuts<&'static Class>,
+    /// A name that meant nothing has the number of functions that there were.
+    function_shortcuts: Shortcuts<Result<&'static Function, usize>>,
 }
 
 /// Without a leading backslash, and in lower case.
@@ -64,6 +67,31 @@ impl Vm {
             .or_else(|| self.image.builtin_function(&key).filter(|_| !self.is_disabled(&key)))
     }
 
+    /// As [`Self::find_function`], and faster when the same name comes again.
+    #[inline]
+    pub fn function_named(&mut self, name: &Str) -> Option<&'static Function> {
+        let count = self.names.functions.len();
+        let known =
+            self.names.function_shortcuts.get(name).filter(|known| known.err().is_none_or(|then| then == count));
+        known.map_or_else(|| self.learn_function(name), Result::ok)
+    }
+
+    fn learn_function(&mut self, name: &Str) -> Option<&'static Function> {
+        let found = self.find_function(name);
+        self.names.function_shortcuts.set(name, &found.ok_or(self.names.functions.len()));
+        found
+    }
+
+    /// As [`Self::load_class`] or [`Self::find_class`], and faster when the same name comes again.
+    #[inline]
+    pub fn class_named(&mut self, name: &Str, autoloads: bool) -> Res<Option<&'static Class>> {
+        match self.names.class_shortcuts.get(name) {
+            None if autoloads => self.load_class(name),
+            None => Ok(self.find_class(name)),
+            known => Ok(known),
+        }
+    }
+
     /// Whether `disable_functions` hides a built-in.
     pub fn is_disabled(&self, key: &[u8]) -> bool {
         self.settings.disabled_functions.iter().any(|name| name.bytes() == key)
@@ -71,13 +99,16 @@ impl Vm {
 
     /// Never autoloads.
     pub fn find_class(&mut self, name: &[u8]) -> Option<&'static Class> {
-        let key = key_of(name);
-        self.names.classes.get(&*key).copied().or_else(|| self.image.builtin_class(&key))
+        self.names.class_shortcuts.get_bytes(name).or_else(|| {
+            let key = key_of(name);
+            let class = self.names.classes.get(&*key).copied().or_else(|| self.image.builtin_class(&key));
+            class.inspect(|class| self.names.class_shortcuts.set(&Str::new(name), class))
+        })
     }
 
     /// A class that the engine or an extension declares.
     pub fn builtin_class(&mut self, name: &str) -> &'static Class {
-        self.image.builtin_class(&key_of(name.as_bytes())).unwrap_or_else(|| panic!("no built-in class {name}"))
+        self.find_class(name.as_bytes()).unwrap_or_else(|| panic!("no built-in class {name}"))
     }
 
     /// Autoloads if need be.

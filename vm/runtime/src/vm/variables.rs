@@ -143,6 +143,15 @@ impl Vm {
         unsafe { &mut *(*self.variable(table, name)).at }
     }
 
+    /// The value of a frame's variable, or `Undef`. It makes no table for a frame that has none.
+    pub fn read_variable(&mut self, frame: FrameRef, name: &Str) -> Value {
+        let slot = match frame.function().code.locals.iter().position(|&local| Str::from(local) == *name) {
+            _ if frame.head().flags.contains(FrameFlags::ATTACHED) => self.existing_variable(frame.head().detail, name),
+            local => local.map(|local| frame.reg(Reg::local(local))),
+        };
+        slot.map_or(Value::UNDEF, |slot| slot.plain().clone())
+    }
+
     /// As `get_defined_vars()`.
     pub fn caller_variables(&mut self) -> Array {
         let table = self.caller_table();

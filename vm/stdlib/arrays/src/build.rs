@@ -28,10 +28,10 @@ fn array_fill(vm: &mut Vm, start: i64, count: i64, value: &Value) -> Res<Array> 
 }
 
 /// Sets an element under any value: all but integers name it by their text.
-#[inline]
+#[inline(always)]
 fn set_by_text(vm: &mut Vm, array: &mut Array, key: &Value, value: Value) -> Res<()> {
     match Key::of_value(key) {
-        Some(key) => array.set(key, value),
+        Some(key) => array.set_inline(key, value),
         None => array.set(&vm.to_str(key)?, value),
     }
     Ok(())
@@ -48,7 +48,9 @@ fn keyed_by(keys: &Array) -> Array {
 #[php("array_fill_keys(array $keys, mixed $value): array", pure)]
 fn array_fill_keys(vm: &mut Vm, keys: &Array, value: &Value) -> Res<Array> {
     let mut result = keyed_by(keys);
-    keys.values().try_for_each(|key| set_by_text(vm, &mut result, &key, value.clone()))?;
+    for key in keys.values() {
+        set_by_text(vm, &mut result, &key, value.clone())?;
+    }
     Ok(result)
 }
 
@@ -69,7 +71,7 @@ fn array_flip(vm: &mut Vm, array: &Array) -> Res<Array> {
     let mut result = keyed_by(array);
     for (key, value) in array.iter() {
         match Key::of_value(&value) {
-            Some(flipped) => result.set(flipped, key),
+            Some(flipped) => result.set_inline(flipped, key.into()),
             None => vm.complain(Level::Warning, "Can only flip string and integer values, entry skipped")?,
         }
     }

@@ -13,6 +13,19 @@ fn array_merge(vm: &mut Vm, arguments: Arguments) -> Res<Array> {
         return Ok(crate::reshape::array_values(first));
     }
     vm.reserve(total * size_of::<Value>())?;
+    // A map that never had an integer key is copied whole, as its order and its chains stay the same.
+    if first.kind() == ArrayKind::Map
+        && first.end() == first.len()
+        && first.cursor() == 0
+        && !first.is_pinned()
+        && first.next_key() == Some(0)
+        && first.keys().all(|key| matches!(key, Key::Str(_)))
+    {
+        let mut result = if first.len() == total { first.clone() } else { first.copy(total - first.len()) };
+        let rest = arrays().skip(1).flat_map(Array::iter_with_refs);
+        rest.for_each(|(key, value)| result.add_renumbered(key, value.clone_element()));
+        return Ok(result);
+    }
     let mut result = match first.kind() {
         ArrayKind::Map if matches!(first.keys().next(), Some(Key::Str(_))) => Array::map_with_capacity(total),
         kind if first.is_packed() && arrays().all(|array| array.kind() == kind) => Array::list_of(kind, total),

@@ -14,9 +14,12 @@ fn array_slice(array: &Array, offset: i64, length: Option<i64>, preserve_keys: b
     // Without holes, an element's position is its rank.
     let first = if array.len() == array.end() { span.start } else { 0 };
     let entries = (first..array.end()).filter_map(|position| Some((array.value_at(position)?, position)));
+    if preserve_keys && span.start > span.len() && !span.is_empty() {
+        result = Array::map_with_capacity(span.len());
+    }
     for (value, position) in entries.skip(span.start - first).take(span.len()) {
         match array.key_at(position) {
-            key if preserve_keys => result.set(key, value.clone_element()),
+            key if preserve_keys => _ = result.add(key, value.clone_element()),
             key => result.add_renumbered(key, value.clone_element()),
         }
     }

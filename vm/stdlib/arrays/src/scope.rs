@@ -84,7 +84,7 @@ fn gather(vm: &mut Vm, result: &mut Array, names: &Value, position: usize, ances
                 result.set(name, this);
             }
         }
-        View::Str(name) => match vm.caller_variable(name).plain().clone() {
+        View::Str(name) => match vm.user_frame().map_or(Value::UNDEF, |frame| vm.read_variable(frame, name)) {
             value if value.is_undef() => vm.complain(Level::Warning, format_args!("Undefined variable ${name}"))?,
             value => result.set(name, value),
         },
@@ -106,7 +106,7 @@ fn gather(vm: &mut Vm, result: &mut Array, names: &Value, position: usize, ances
 #[php("compact($var_name, ...$var_names): array", scoped)]
 fn compact(vm: &mut Vm, names: Arguments) -> Res<Array> {
     vm.check_called_by_name()?;
-    let mut result = Array::new();
+    let mut result = Array::map_with_capacity(names.len());
     (1..)
         .zip(names)
         .try_for_each(|(position, names)| gather(vm, &mut result, names, position, &mut Ancestors::default()))?;

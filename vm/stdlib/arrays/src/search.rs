@@ -4,7 +4,7 @@ use hathi_runtime::prelude::*;
 
 /// The first position from `start` on whose element equals `needle`.
 #[inline]
-fn find(vm: &mut Vm, array: &Array, start: usize, needle: &Value, strict: bool) -> Res<Option<usize>> {
+fn find(vm: &mut Vm, array: &Array, mut start: usize, needle: &Value, strict: bool) -> Res<Option<usize>> {
     if let (Some(ints), Some(needle)) = (array.as_ints(), needle.as_int()) {
         // Blocks without an early exit compile to vector comparisons.
         let misses = ints[start..]
@@ -15,6 +15,11 @@ fn find(vm: &mut Vm, array: &Array, start: usize, needle: &Value, strict: bool) 
     }
     // A string that is not numeric equals another string only byte for byte.
     let text = needle.as_str().filter(|text| strict || text.first().is_some_and(|&first| first > b'9'));
+    if let (Some(text), Some(values)) = (text, array.as_values()) {
+        // Up to the first element that is no string, nothing more needs asking.
+        let stop = values[start..].iter().position(|value| value.as_str().is_none_or(|other| text == other));
+        start = stop.map_or(values.len(), |offset| start + offset);
+    }
     for position in start..array.end() {
         let Some(value) = array.value_at(position) else { continue };
         let is_match = match text.zip(value.as_str()) {

@@ -19,12 +19,14 @@ enum Compare {
     ByCallback,
 }
 
+#[inline(always)]
 fn filtered(array: &Array, mut keep: impl FnMut(Key, &Value) -> Res<bool>) -> Res<Array> {
     let mut result = Array::new();
     for (seen, (key, value)) in array.iter_with_refs().enumerate() {
         if keep(key, &value)? {
-            if seen == 0 && matches!(key, Key::Str(_)) {
-                result = Array::map_with_capacity(array.len());
+            // One of the first that is kept suggests that most will be.
+            if seen < 4 && result.is_empty() {
+                result = crate::shaped_like(array);
             }
             result.add(key, value.clone_element());
         }
@@ -42,31 +44,49 @@ impl TextSet {
     }
 
     /// False if it was a member already.
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, vm: &mut Vm, value: &Value) -> Res<bool> {
-        let mut insert = |key: Key| (!self.0.contains(key)).then(|| self.0.add(key, Value::NULL)).is_some();
-        match Key::of_value(value.plain()) {
-            Some(key) => Ok(insert(key)),
-            None => Ok(insert(Key::of(&vm.to_str(value)?))),
+        let mut text = None;
+        let key = text_key(vm, value, &mut text)?;
+        let is_new = !self.0.contains(key);
+        if is_new {
+            self.0.add(key, Value::NULL);
         }
+        Ok(is_new)
+    }
+
+    #[inline(always)]
+    fn contains(&self, vm: &mut Vm, value: &Value) -> Res<bool> {
+        Ok(self.0.contains(text_key(vm, value, &mut None)?))
     }
 }
 
-fn by_text(vm: &mut Vm, operation: Operation, first: &Array, others: &[&Array]) -> Res<Array> {
-    let mut sets = Vec::new();
-    for other in others.iter().filter(|other| operation == Operation::Intersection || !other.is_empty()) {
-        let mut set = TextSet::with_room(other.len());
-        other.values_with_refs().try_for_each(|value| set.insert(vm, &value).map(drop))?;
-        sets.push(set);
+/// `text` holds the text of a value that is neither an integer nor a string.
+#[inline(always)]
+fn text_key<'a>(vm: &mut Vm, value: &'a Value, text: &'a mut Option<Str>) -> Res<Key<'a>> {
+    match Key::of_value(value.plain()) {
+        Some(key) => Ok(key),
+        None => Ok(Key::of(text.insert(vm.to_str(value)?))),
     }
-    if sets.is_empty() {
+}
+
+fn by_text(vm: &mut Vm, operation: Operation, first: &Array, other: &Array) -> Res<Array> {
+    if operation == Operation::Difference && other.is_empty() {
         return Ok(first.clone());
     }
-    let keeps = |key: Key| sets.iter().all(|set| set.0.contains(key) == (operation == Operation::Intersection));
-    filtered(first, |_, value| match Key::of_value(value.plain()) {
-        Some(key) => Ok(keeps(key)),
-        None => Ok(keeps(Key::of(&vm.to_str(value)?))),
-    })
+    let mut set = TextSet::with_room(other.len());
+    for value in other.values_with_refs() {
+        set.insert(vm, &value)?;
+    }
+    filtered(
+        first,
+        #[inline(always)]
+        |_, value| Ok(set.contains(vm, value)? == (operation == Operation::Intersection)),
+    )
+}
+
+fn by_key(operation: Operation, first: &Array, other: &Array) -> Res<Array> {
+    filtered(first, |key, _| Ok(other.contains(key) == (operation == Operation::Intersection)))
 }
 
 fn order(vm: &mut Vm, callback: Option<&Callable>, a: &Value, b: &Value) -> Res<i64> {
@@ -167,7 +187,17 @@ impl Sorted<'_> {
     }
 }
 
+#[inline(always)]
 fn combine(vm: &mut Vm, arguments: Arguments, operation: Operation, values: Compare, keys: Compare) -> Res<Array> {
+    let two = if let [first, other] = arguments { first.as_array().zip(other.as_array()) } else { None };
+    match (two, values, keys) {
+        (Some((first, other)), Compare::AsText, Compare::Never) => by_text(vm, operation, first, other),
+        (Some((first, other)), Compare::Never, Compare::AsText) => by_key(operation, first, other),
+        _ => combine_any(vm, arguments, operation, values, keys),
+    }
+}
+
+fn combine_any(vm: &mut Vm, arguments: Arguments, operation: Operation, values: Compare, keys: Compare) -> Res<Array> {
     let callbacks = usize::from(values == Compare::ByCallback) + usize::from(keys == Compare::ByCallback);
     let Some(count @ 1..) = arguments.len().checked_sub(callbacks) else {
         let function = vm.running_function().map(ToString::to_string).unwrap_or_default();
@@ -184,7 +214,9 @@ fn combine(vm: &mut Vm, arguments: Arguments, operation: Operation, values: Comp
     let (callback, by, values) = match (&for_keys, &for_values) {
         (Some(callback), _) => (callback, By::Key, (values != Compare::Never).then_some(for_values.as_ref())),
         (None, Some(callback)) if keys == Compare::Never => (callback, By::Value, None),
-        (None, None) if keys == Compare::Never => return by_text(vm, operation, arrays[0], &arrays[1..]),
+        (None, None) if keys == Compare::Never => {
+            return arrays[1..].iter().try_fold(arrays[0].clone(), |left, other| by_text(vm, operation, &left, other));
+        }
         (None, callback) => {
             return filtered(arrays[0], |key, value| {
                 for other in &arrays[1..] {
@@ -240,7 +272,11 @@ fn array_unique(vm: &mut Vm, array: &Array, flags: i64) -> Res<Array> {
     }
     if flags == SORT_STRING {
         let mut seen = TextSet::with_room(array.len());
-        return filtered(array, |_, value| seen.insert(vm, value));
+        return filtered(
+            array,
+            #[inline(always)]
+            |_, value| seen.insert(vm, value),
+        );
     }
     let mut items = items_of(array, By::Value);
     hybrid_sort::sort(&mut items, &mut |a, b| Ok(compare_with_flags(vm, &a.by, &b.by, flags)? > 0))?;

@@ -33,10 +33,13 @@ pub(crate) enum By {
 
 pub(crate) fn items_of(array: &Array, by: By) -> Vec<Item> {
     let mut items = Vec::with_capacity(array.len());
-    items.extend((0..array.end()).filter_map(|position| {
-        let value = array.value_at(position)?;
-        Some(Item { by: if by == By::Key { array.key_at(position).into() } else { value.clone_element() }, position })
-    }));
+    for position in 0..array.end() {
+        let Some(value) = array.value_at(position) else { continue };
+        items.push(Item {
+            by: if by == By::Key { array.key_at(position).into() } else { value.clone_element() },
+            position,
+        });
+    }
     items
 }
 
@@ -92,6 +95,12 @@ fn sort_stably(items: &mut [Item], mut compare: impl FnMut(&Value, &Value) -> Re
 
 /// Sorts items that have a total order with no side effects, which lets any algorithm give PHP's result.
 fn sort_uniform(items: &mut [Item], flags: i64, descending: bool) -> bool {
+    /// Most texts differ within their first bytes, before a call to compare the rest has paid for itself.
+    #[inline(always)]
+    fn compare_texts(a: &Value, b: &Value) -> Ordering {
+        let [a, b] = [a, b].map(|text| text.as_str().map_or(&[][..], Str::bytes));
+        a.iter().zip(b).take(8).find(|(a, b)| a != b).map_or_else(|| a.cmp(b), |(a, b)| a.cmp(b))
+    }
     fn sort(items: &mut [Item], descending: bool, compare: impl Fn(&Value, &Value) -> Ordering) {
         if descending {
             items.sort_by(|a, b| compare(&b.by, &a.by))
@@ -99,18 +108,22 @@ fn sort_uniform(items: &mut [Item], flags: i64, descending: bool) -> bool {
             items.sort_by(|a, b| compare(&a.by, &b.by))
         }
     }
-    let all = |test: fn(&Value) -> bool| items.iter().all(|item| test(&item.by));
+    fn all(items: &[Item], test: impl Fn(&Value) -> bool) -> bool {
+        items.iter().all(|item| test(&item.by))
+    }
     let is_text =
         |value: &Value| value.as_str().is_some_and(|text| text.first() > Some(&b'9') || number::parse(text).is_none());
     match flags {
-        SORT_REGULAR if all(|value| value.as_int().is_some()) => {
+        SORT_REGULAR if all(items, |value| value.as_int().is_some()) => {
             sort(items, descending, |a, b| a.as_int().cmp(&b.as_int()))
         }
-        SORT_REGULAR | SORT_NUMERIC if all(|value| value.as_float().is_some_and(|float| !float.is_nan())) => {
+        SORT_REGULAR | SORT_NUMERIC if all(items, |value| value.as_float().is_some_and(|float| !float.is_nan())) => {
             sort(items, descending, |a, b| a.as_float().partial_cmp(&b.as_float()).unwrap_or(Ordering::Equal));
         }
-        _ if flags == SORT_REGULAR && all(is_text) || flags == SORT_STRING && all(|value| value.as_str().is_some()) => {
-            sort(items, descending, |a, b| a.as_str().map(Str::bytes).cmp(&b.as_str().map(Str::bytes)));
+        _ if flags == SORT_REGULAR && all(items, is_text)
+            || flags == SORT_STRING && all(items, |value| value.as_str().is_some()) =>
+        {
+            sort(items, descending, compare_texts);
         }
         _ => return false,
     }

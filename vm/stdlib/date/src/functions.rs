@@ -1,4 +1,4 @@
-//! The functions that work on timestamps. Those that may read the clock are not pure.
+//! The functions that work on timestamps.
 
 use crate::calendar::*;
 use crate::moment::{Civil, Moment};
@@ -6,7 +6,7 @@ use crate::parse::{self, full_year};
 use crate::settings::{GMT, default_zone};
 use hathi_runtime::prelude::*;
 
-#[php("time(): int")]
+#[php("time(): int", pure)]
 fn time() -> i64 {
     Moment::now(GMT).time
 }

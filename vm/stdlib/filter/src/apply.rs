@@ -71,6 +71,7 @@ pub struct Request {
 
 impl Request {
     /// `settings` is the flags, or an array that may have a filter, flags and options.
+    #[inline(always)]
     pub fn new(vm: &mut Vm, filter: i64, settings: &Value, flags: i64, position: usize) -> Res<Self> {
         let with_shape = |flags: i64| {
             flags | if flags & (FILTER_REQUIRE_ARRAY | FILTER_FORCE_ARRAY) == 0 { FILTER_REQUIRE_SCALAR } else { 0 }
@@ -98,6 +99,7 @@ impl Request {
         self.flags & flag != 0
     }
 
+    #[inline]
     pub fn option(&self, name: &str) -> Option<Value> {
         self.options.as_array()?.get(name).map(Peek::owned)
     }

@@ -52,7 +52,7 @@ fn filter_input(vm: &mut Vm, source: i64, name: &Str, filter: i64, options: &Val
     }
 }
 
-#[php("filter_var(mixed $value, int $filter = FILTER_DEFAULT, array|int $options = 0): mixed")]
+#[php("filter_var(mixed $value, int $filter = FILTER_DEFAULT, array|int $options = 0): mixed", pure)]
 fn filter_var(vm: &mut Vm, value: &Value, filter: i64, options: &Value) -> Res {
     if !warn_unless_known(vm, filter)? {
         return Ok(false.into());

@@ -123,3 +123,19 @@ impl Drop for Converter {
 pub fn convert(text: &[u8], from: &[u8], to: &[u8]) -> Result<Str, Failure> {
     Converter::new(from, to)?.convert(text)
 }
+
+/// A converter from UTF-8 in its initial state, and the name of its target.
+pub struct Reusable(Converter, Box<[u8]>);
+
+/// As [`convert`], which spends most of a short text's time on opening the converter. Only one from UTF-8 is kept,
+/// since others may remember the byte order of an earlier text.
+pub fn convert_reusing(last: &mut Option<Reusable>, text: &[u8], from: &[u8], to: &[u8]) -> Result<Str, Failure> {
+    if !from.eq_ignore_ascii_case(b"UTF-8") {
+        return convert(text, from, to);
+    }
+    let mut reusable = match last.take().filter(|last| *last.1 == *to) {
+        Some(reusable) => reusable,
+        None => Reusable(Converter::new(from, to)?, to.into()),
+    };
+    reusable.0.convert(text).inspect(|_| *last = Some(reusable))
+}

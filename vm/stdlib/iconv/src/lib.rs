@@ -5,7 +5,7 @@ mod mime;
 
 pub use converter::Converter;
 
-use converter::{Failure, convert};
+use converter::{Failure, Reusable, convert, convert_reusing};
 use hathi_runtime::prelude::*;
 use hathi_strings::charset::general_name;
 use hathi_strings::clamp_span;
@@ -58,7 +58,13 @@ fn is_too_long(vm: &mut Vm, name: &[u8]) -> Res<bool> {
 
 #[php("iconv(string $from_encoding, string $to_encoding, string $string): string|false", pure)]
 fn iconv(vm: &mut Vm, from: &Str, to: &[u8], text: &[u8]) -> Res<OrFalse<Str>> {
-    Ok(OrFalse(if is_too_long(vm, to)? { None } else { attempt(vm, Some(from), |from| convert(text, from, to))? }))
+    if is_too_long(vm, to)? {
+        return Ok(OrFalse(None));
+    }
+    let mut last = vm.persistent::<Option<Reusable>>().take();
+    let converted = attempt(vm, Some(from), |from| convert_reusing(&mut last, text, from, to));
+    *vm.persistent() = last;
+    converted.map(OrFalse)
 }
 
 #[php("iconv_strlen(string $string, ?string $encoding = null): int|false", pure)]

@@ -4,6 +4,7 @@ use crate::convert::encode;
 use crate::encoding::{Enc, Encoding};
 use crate::text::substring;
 use hathi_runtime::prelude::*;
+use std::sync::OnceLock;
 
 php_constants! {
     MB_CASE_UPPER: i64 = 0;
@@ -104,15 +105,38 @@ pub fn fold_simply(code: u32, encoding: Enc) -> u32 {
     }
 }
 
+/// The usual case, in which each character becomes one of the same length, whatever surrounds it.
+fn change_in_place(text: &str, is_upper: bool) -> Option<Str> {
+    const TWO_BYTES: usize = 0x800;
+    fn change(character: char, is_upper: bool) -> Option<char> {
+        let changed = if is_upper { only(character.to_uppercase()) } else { only(character.to_lowercase()) };
+        changed.filter(|changed| changed.len_utf8() == character.len_utf8() && (is_upper || character != 'Σ'))
+    }
+    static TABLES: [OnceLock<Vec<Option<char>>>; 2] = [const { OnceLock::new() }; 2];
+    let table = TABLES[usize::from(is_upper)]
+        .get_or_init(|| ('\0'..).take(TWO_BYTES).map(|character| change(character, is_upper)).collect());
+    let mut out = if is_upper { Str::new(text).to_uppercase() } else { Str::new(text).to_lowercase() };
+    let bytes = out.bytes_mut();
+    for (at, character) in text.char_indices().filter(|(_, character)| !character.is_ascii()) {
+        let changed = match table.get(character as usize) {
+            Some(changed) => (*changed)?,
+            None if ('\u{2e00}'..'\u{a640}').contains(&character) => continue,
+            None => change(character, is_upper)?,
+        };
+        changed.encode_utf8(&mut bytes[at..]);
+    }
+    Some(out)
+}
+
 fn change_case(vm: &mut Vm, text: &Str, mode: i64, encoding: Enc) -> Str {
     let (kind, is_simple, is_turkish) = (mode & 3, mode >= MB_CASE_UPPER_SIMPLE, is_turkish(encoding));
     if kind != MB_CASE_TITLE && encoding.codec.extends_ascii() && !is_turkish && text.is_ascii() {
         return if kind == MB_CASE_UPPER { text.to_uppercase() } else { text.to_lowercase() };
     }
-    match (mode, encoding.is_utf8().then(|| str::from_utf8(text))) {
-        (MB_CASE_UPPER, Some(Ok(text))) => return Str::new(text.to_uppercase()),
-        (MB_CASE_LOWER, Some(Ok(text))) if !text.contains('Σ') => return Str::new(text.to_lowercase()),
-        _ => {}
+    if let (MB_CASE_UPPER | MB_CASE_LOWER, Some(Ok(text))) = (mode, encoding.is_utf8().then(|| str::from_utf8(text)))
+        && let Some(changed) = change_in_place(text, mode == MB_CASE_UPPER)
+    {
+        return changed;
     }
     let (codes, mut is_in_word) = (encoding.codec.decode(text), false);
     let mut out = Vec::with_capacity(codes.len());

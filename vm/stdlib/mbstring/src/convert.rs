@@ -31,10 +31,14 @@ fn convert_directly(text: &Str, from: Codec, to: Codec) -> Option<Str> {
             Some(filled(text.len(), &|out| mem::convert_utf8_to_latin1_lossy(text, out)))
         }
         (Codec::Utf8, Codec::Units { width: 2, order, is_strict: true }) => {
-            let mut units = vec![0; text.len()];
-            let count = mem::convert_utf8_to_utf16_without_replacement(text, &mut units)?;
+            let (mut few, mut many) = ([0; 64], Vec::new());
+            let units = few.get_mut(..text.len()).unwrap_or_else(|| {
+                many.resize(text.len(), 0);
+                &mut many
+            });
+            let count = mem::convert_utf8_to_utf16_without_replacement(text, units)?;
             Some(filled(2 * count, &|out| {
-                for (pair, unit) in out.as_chunks_mut().0.iter_mut().zip(&units) {
+                for (pair, unit) in out.as_chunks_mut().0.iter_mut().zip(&*units) {
                     *pair = if order == Order::Little { unit.to_le_bytes() } else { unit.to_be_bytes() };
                 }
                 out.len()
@@ -128,7 +132,12 @@ fn convert_value(vm: &mut Vm, value: &Value, from: &[Enc], to: Enc, inside: &mut
 )]
 fn mb_convert_encoding(vm: &mut Vm, value: &Value, to: &Str, from: &Value) -> Res<OrFalse<Value>> {
     let to = Encoding::choose(vm, 2, Some(to))?;
-    let mut from = if from.is_null() { vec![internal(vm)] } else { list_argument(vm, 3, from)? };
+    let only =
+        if from.is_null() { Some(internal(vm)) } else { from.as_str().and_then(|name| Encoding::find_again(vm, name)) };
+    if let Some(only) = only {
+        return convert_value(vm, value, &[only], to, &mut Vec::new()).map(OrFalse);
+    }
+    let mut from = list_argument(vm, 3, from)?;
     if from.len() > 1 {
         from.retain(|encoding| crate::detect::is_text(encoding));
     }

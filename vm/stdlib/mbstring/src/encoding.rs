@@ -131,8 +131,15 @@ impl Encoding {
         INDEX.get(key).copied()
     }
 
+    /// As [`Self::find`], and faster when the same name comes again.
+    #[inline]
+    pub fn find_again(vm: &mut Vm, name: &Str) -> Option<Enc> {
+        let known = vm.local::<hathi_runtime::vm::Shortcuts<Enc>>();
+        known.get(name).or_else(|| Self::find(name).inspect(|found| known.set(name, found)))
+    }
+
     pub fn named(vm: &mut Vm, position: usize, name: &Str) -> Res<Enc> {
-        Self::find(name)
+        Self::find_again(vm, name)
             .ok_or_else(|| vm.value_error(position, format_args!("must be a valid encoding, \"{name}\" given")))
     }
 

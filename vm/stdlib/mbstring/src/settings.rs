@@ -68,10 +68,10 @@ pub fn internal(vm: &mut Vm) -> Enc {
     if let Some(encoding) = vm.local::<State>().internal {
         return encoding;
     }
-    let name = default_name(vm);
-    if name.bytes() == b"UTF-8" {
+    if hathi_strings::charset::is_default_utf8(vm) {
         return &UTF8;
     }
+    let name = default_name(vm);
     match &mut vm.local::<State>().inherited {
         Some((known, encoding)) if *known == name => encoding,
         slot => slot.insert((name.clone(), Encoding::find(&name).unwrap_or(&UTF8))).1,

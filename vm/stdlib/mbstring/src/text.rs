@@ -15,6 +15,13 @@ fn starts_character(byte: u8) -> bool {
 /// The number of characters in UTF-8.
 #[inline]
 pub fn count_utf8(text: &[u8]) -> usize {
+    if text.len() < 64 {
+        const EACH: u64 = u64::MAX / 255;
+        let (words, rest) = text.as_chunks::<8>();
+        let sums: u64 =
+            words.iter().map(|&word| u64::from_le_bytes(word)).map(|word| (!word >> 7 | word >> 6) & EACH).sum();
+        return (sums.wrapping_mul(EACH) >> 56) as usize + rest.iter().filter(|&&byte| starts_character(byte)).count();
+    }
     // Sums of a byte each are what vectorises.
     let count = |chunk: &[u8]| chunk.iter().fold(0u8, |sum, &byte| sum + u8::from(starts_character(byte)));
     text.chunks(224).map(|chunk| usize::from(count(chunk))).sum()
@@ -36,6 +43,7 @@ pub fn utf8_offset(text: &[u8], mut index: usize) -> Option<usize> {
 pub fn length_of(text: &[u8], encoding: Enc) -> usize {
     match encoding.codec.fixed_width() {
         Some(width) => text.len() / width,
+        None if encoding.is_utf8() && text.is_ascii() => text.len(),
         None if encoding.is_utf8() && is_utf8(text) => count_utf8(text),
         None => encoding.codec.decode(text).len(),
     }
@@ -54,6 +62,10 @@ pub fn substring(vm: &mut Vm, text: &Str, start: i64, length: Option<i64>, encod
     }
     if encoding.is_utf8() {
         let counts_back = start < 0 || length.is_some_and(|length| length < 0);
+        let in_bytes = clamp_span(text.len(), start, length);
+        if text[..if counts_back { text.len() } else { in_bytes.end }].is_ascii() {
+            return text.slice(in_bytes);
+        }
         let span = clamp_span(if counts_back { count_utf8(text) } else { text.len() }, start, length);
         let from = utf8_offset(text, span.start).unwrap_or(text.len());
         let to = utf8_offset(&text[from..], span.len()).map_or(text.len(), |length| from + length);

@@ -3,7 +3,6 @@
 
 use hathi_runtime::Interrupter;
 use pcre2_sys::*;
-use smallvec::SmallVec;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
@@ -107,14 +106,14 @@ impl Subject {
     }
 }
 
-/// The offsets of a match, in pairs, up to the last group that took part.
-pub type Offsets = SmallVec<[usize; 32]>;
-
 pub struct Regex {
     code: *mut pcre2_code_8,
-    /// Reused by every match, which copies its results out.
+    /// Reused by every match.
     data: *mut pcre2_match_data_8,
+    /// The offsets inside `data`.
+    found: *const usize,
     has_jit: bool,
+    has_verbs: bool,
     is_anchored: bool,
     /// The pattern and its two sets of options.
     source: (Box<[u8]>, u32, u32),
@@ -145,14 +144,26 @@ impl Regex {
             let data = pcre2_match_data_create_from_pattern_8(code, null_mut());
             assert!(!data.is_null(), "out of memory");
             let (source, watched) = ((pattern.into(), options, extra_options), OnceCell::new());
-            let mut regex =
-                Self { code, data, has_jit: false, is_anchored: false, source, watched, is_utf: false, groups: 0 };
+            let (found, has_verbs) = (pcre2_get_ovector_pointer_8(data), pattern.windows(2).any(|pair| pair == b"(*"));
+            let mut regex = Self {
+                code,
+                data,
+                found,
+                has_verbs,
+                has_jit: false,
+                is_anchored: false,
+                source,
+                watched,
+                is_utf: false,
+                groups: 0,
+            };
             regex.is_anchored = regex.query::<u32>(PCRE2_INFO_ALLOPTIONS) & PCRE2_ANCHORED != 0;
             regex.has_jit = wants_jit
                 && pcre2_jit_compile_8(code, PCRE2_JIT_COMPLETE) == 0
                 && regex.query::<usize>(PCRE2_INFO_JITSIZE) > 0;
             regex.is_utf = regex.query::<u32>(PCRE2_INFO_ALLOPTIONS) & PCRE2_UTF != 0;
             regex.groups = regex.query::<u32>(PCRE2_INFO_CAPTURECOUNT) as usize + 1;
+            found.write_bytes(0xff, 2 * regex.groups);
             Ok(regex)
         }
     }
@@ -180,17 +191,10 @@ impl Regex {
         })
     }
 
-    /// Fills `offsets`, or gives PCRE2's error, which may be that nothing matches. `nonempty_here` looks only for a
+    /// Gives the number of groups up to the last that took part, or PCRE2's error, which may be that nothing matches. `nonempty_here` looks only for a
     /// match at `start` that is not empty.
-    #[inline]
-    pub fn exec(
-        &self,
-        context: &Context,
-        subject: &Subject,
-        start: usize,
-        nonempty_here: bool,
-        offsets: &mut Offsets,
-    ) -> Result<(), i32> {
+    #[inline(always)]
+    pub fn exec(&self, context: &Context, subject: &Subject, start: usize, nonempty_here: bool) -> Result<usize, i32> {
         let text = subject.text.bytes();
         let is_boundary = || text.get(start).is_none_or(|byte| byte & 0xc0 != 0x80);
         let is_sound = start <= text.len() && (!self.is_utf || subject.is_utf8 && is_boundary());
@@ -206,18 +210,15 @@ impl Regex {
             None => attempt(self),
             Some(request) => self.exec_watched(context, request, text.len(), &attempt),
         };
-        // SAFETY: a positive result counts the pairs that PCRE2 has set.
-        unsafe {
-            offsets.clear();
-            if count <= 0 {
-                return Err(count);
-            }
-            offsets.extend_from_slice(std::slice::from_raw_parts(
-                pcre2_get_ovector_pointer_8(self.data),
-                2 * count as usize,
-            ));
-        }
-        Ok(())
+        if count > 0 { Ok(count as usize) } else { Err(count) }
+    }
+
+    /// Where a group of the latest match starts and ends. PHP must not have run since, as it may match again.
+    #[inline(always)]
+    pub fn offsets(&self, group: usize) -> [usize; 2] {
+        assert!(group < self.groups);
+        // SAFETY: the data has a pair for each group, and `new` has set them all. Narrow loads follow narrow stores.
+        unsafe { [self.found.add(2 * group).read_volatile(), self.found.add(2 * group + 1).read_volatile()] }
     }
 
     /// PCRE2's limit counts steps from one starting point, and a step may scan the whole subject. So the fast form gets
@@ -258,7 +259,7 @@ impl Regex {
     pub(crate) fn mark(&self) -> Option<&[u8]> {
         // SAFETY: a mark is a C string inside the code.
         unsafe {
-            let mark = pcre2_get_mark_8(self.data);
+            let mark = self.has_verbs.then(|| pcre2_get_mark_8(self.data))?;
             (!mark.is_null()).then(|| CStr::from_ptr(mark.cast()).to_bytes())
         }
     }

@@ -30,7 +30,10 @@ fn check_order(vm: &mut Vm, flags: i64, most: i64) -> Res<()> {
     if flags & 0xff > most { Err(vm.value_error(4, "must be a PREG_* constant")) } else { Ok(()) }
 }
 
-#[php("preg_match(string $pattern, string $subject, &$matches = null, int $flags = 0, int $offset = 0): int|false")]
+#[php(
+    "preg_match(string $pattern, string $subject, &$matches = null, int $flags = 0, int $offset = 0): int|false",
+    pure
+)]
 fn preg_match(vm: &mut Vm, pattern: &Str, subject: &Str, matches: Option<&Ref>, flags: i64, offset: i64) -> Res {
     run(vm, (pattern, subject, offset), matches, |vm, search| {
         check_order(vm, flags, 0)?;
@@ -39,7 +42,10 @@ fn preg_match(vm: &mut Vm, pattern: &Str, subject: &Str, matches: Option<&Ref>, 
     })
 }
 
-#[php("preg_match_all(string $pattern, string $subject, &$matches = null, int $flags = 0, int $offset = 0): int|false")]
+#[php(
+    "preg_match_all(string $pattern, string $subject, &$matches = null, int $flags = 0, int $offset = 0): int|false",
+    pure
+)]
 fn preg_match_all(vm: &mut Vm, pattern: &Str, subject: &Str, matches: Option<&Ref>, flags: i64, offset: i64) -> Res {
     run(vm, (pattern, subject, offset), matches, |vm, search| {
         check_order(vm, flags, PREG_SET_ORDER)?;
@@ -66,7 +72,7 @@ fn preg_match_all(vm: &mut Vm, pattern: &Str, subject: &Str, matches: Option<&Re
     })
 }
 
-#[php("preg_split(string $pattern, string $subject, int $limit = -1, int $flags = 0): array|false")]
+#[php("preg_split(string $pattern, string $subject, int $limit = -1, int $flags = 0): array|false", pure)]
 fn preg_split(vm: &mut Vm, pattern: &Str, subject: &Str, limit: i64, flags: i64) -> Res {
     let state = State::of(vm);
     let Some(pattern) = state.pattern(vm, pattern)? else { return Ok(Value::FALSE) };
@@ -94,7 +100,7 @@ fn preg_split(vm: &mut Vm, pattern: &Str, subject: &Str, limit: i64, flags: i64)
     Ok(OrFalse((!search.has_failed).then_some(pieces)).into())
 }
 
-#[php("preg_grep(string $pattern, array $array, int $flags = 0): array|false")]
+#[php("preg_grep(string $pattern, array $array, int $flags = 0): array|false", pure)]
 fn preg_grep(vm: &mut Vm, pattern: &Str, array: &Array, flags: i64) -> Res {
     let state = State::of(vm);
     let Some(pattern) = state.pattern(vm, pattern)? else { return Ok(Value::FALSE) };

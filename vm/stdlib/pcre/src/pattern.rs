@@ -12,20 +12,19 @@ use std::rc::Rc;
 const MAX_CACHED: usize = 4096;
 
 pub struct Pattern {
-    source: Str,
     pub regex: Rc<Regex>,
     /// By group. Empty if no group has a name.
     pub names: Vec<Option<Str>>,
 }
 
 impl Pattern {
-    pub fn new(source: &Str, regex: Rc<Regex>) -> Self {
+    pub fn new(regex: Rc<Regex>) -> Self {
         let mut names = Vec::new();
         for (group, name) in regex.names() {
             names.resize(regex.groups, None);
             names[group] = Some(Str::new(name));
         }
-        Self { source: source.clone(), regex, names }
+        Self { regex, names }
     }
 }
 
@@ -42,7 +41,7 @@ pub struct State {
     pub last_error: Cell<i64>,
     uses_jit: Cell<bool>,
     /// By the hash that their source string already carries.
-    patterns: RefCell<HashMap<u32, Rc<Pattern>>>,
+    patterns: RefCell<HashMap<u32, (Str, Rc<Pattern>)>>,
     /// The last long subject that was checked for UTF-8, since tokenizers match one many times.
     pub last_checked: RefCell<Option<Subject>>,
 }
@@ -67,8 +66,22 @@ impl State {
     /// Warns and gives `None` if the pattern is invalid.
     #[inline]
     pub fn pattern(&self, vm: &mut Vm, source: &Str) -> Res<Option<Rc<Pattern>>> {
-        let known = self.patterns.borrow().get(&source.key_hash()).filter(|pattern| pattern.source == *source).cloned();
-        if known.is_some() { Ok(known) } else { self.load(vm, source) }
+        let known = self
+            .patterns
+            .borrow()
+            .get(&source.key_hash())
+            .filter(|known| known.0.is(source))
+            .map(|known| known.1.clone());
+        if known.is_some() { Ok(known) } else { self.find_copy(vm, source) }
+    }
+
+    /// Takes the place of an equal source, so that the next look-up compares no bytes.
+    fn find_copy(&self, vm: &mut Vm, source: &Str) -> Res<Option<Rc<Pattern>>> {
+        if let Some(known) = self.patterns.borrow_mut().get_mut(&source.key_hash()).filter(|known| known.0 == *source) {
+            known.0 = source.clone();
+            return Ok(Some(known.1.clone()));
+        }
+        self.load(vm, source)
     }
 
     #[cold]
@@ -82,13 +95,13 @@ impl State {
                 return vm.complain(Level::Warning, problem).map(|()| None);
             }
         };
-        let (pattern, mut patterns) = (Rc::new(Pattern::new(source, regex.clone())), self.patterns.borrow_mut());
+        let (pattern, mut patterns) = (Rc::new(Pattern::new(regex.clone())), self.patterns.borrow_mut());
         if regexes.len() >= MAX_CACHED {
             regexes.clear();
             patterns.clear();
         }
         regexes.insert(source.bytes().into(), regex);
-        patterns.insert(source.key_hash(), pattern.clone());
+        patterns.insert(source.key_hash(), (source.clone(), pattern.clone()));
         Ok(Some(pattern))
     }
 }

@@ -55,14 +55,17 @@ impl Replacer {
         let Some(pattern) = self.state.pattern(vm, pattern)? else { return Ok(None) };
         self.state.last_error.set(PREG_NO_ERROR);
         let (mut search, mut out, mut copied) = (Search::new(&self.state, &pattern, &subject, 0), None, 0);
+        let literal = if let With::Template(template) = with { template.as_str() } else { None };
+        let literal = literal.filter(|text| text.len() <= 16 && !text.iter().any(|byte| b"\\$".contains(byte)));
         for _ in 0..self.limit {
             if !search.advance() {
                 break;
             }
             let out = out.get_or_insert_with(|| Str::with_capacity(subject.len() + 16));
-            out.push(subject.get(copied..search.whole().start).unwrap_or_default());
+            out.push_slice(&subject, copied..search.whole().start.max(copied));
             (copied, self.count) = (search.whole().end, self.count + 1);
             match with {
+                With::Template(_) if let Some(text) = literal => out.push_str(text),
                 With::Template(template) => expand(out, template.as_str().map_or(b"", Str::bytes), &search, &subject),
                 With::Callback(callback, flags) => {
                     let result = vm.call(callback, [search.captures(flags).into()])?;
@@ -124,7 +127,8 @@ impl Replacer {
 
 #[php(
     "preg_replace(array|string $pattern, array|string $replacement, array|string $subject, int $limit = -1, \
-    &$count = null): array|string|null"
+    &$count = null): array|string|null",
+    pure
 )]
 fn preg_replace(vm: &mut Vm, pattern: &Value, with: &Value, subject: &Value, limit: i64, count: Option<&Ref>) -> Res {
     let mut replacer = Replacer::new(vm, limit);

@@ -1,6 +1,6 @@
 //! Stepping through the matches of a pattern in a subject.
 
-use crate::engine::{Offsets, Subject};
+use crate::engine::Subject;
 use crate::pattern::{Pattern, State};
 use crate::*;
 use pcre2_sys::*;
@@ -14,7 +14,9 @@ pub struct Search<'a> {
     pub pattern: &'a Pattern,
     subject: Subject,
     start: usize,
-    offsets: Offsets,
+    /// The last match, and the number of its groups. Their own offsets last only until PHP runs.
+    whole: Range<usize>,
+    count: usize,
     /// Matching stopped on an error, which is now the last error.
     pub has_failed: bool,
 }
@@ -31,15 +33,16 @@ impl<'a> Search<'a> {
                 last.get_or_insert_with(|| Subject::checked(text)).clone()
             }
         };
-        Self { state, pattern, subject, start, offsets: Offsets::new(), has_failed: false }
+        Self { state, pattern, subject, start, whole: 0..0, count: 0, has_failed: false }
     }
 
     #[inline]
     fn exec(&mut self, nonempty_here: bool) -> bool {
-        let result =
-            self.pattern.regex.exec(&self.state.context, &self.subject, self.start, nonempty_here, &mut self.offsets);
+        let result = self.pattern.regex.exec(&self.state.context, &self.subject, self.start, nonempty_here);
+        let [start, end] = self.pattern.regex.offsets(0);
+        (self.whole, self.count) = (start..end, result.unwrap_or(0));
         let error = match result {
-            Ok(()) if self.start <= self.offsets[1] && self.offsets[0] <= self.offsets[1] => return true,
+            Ok(_) if self.start <= end && start <= end => return true,
             Err(PCRE2_ERROR_NOMATCH) => return false,
             Err(PCRE2_ERROR_MATCHLIMIT) => PREG_BACKTRACK_LIMIT_ERROR,
             Err(PCRE2_ERROR_DEPTHLIMIT) => PREG_RECURSION_LIMIT_ERROR,
@@ -56,7 +59,8 @@ impl<'a> Search<'a> {
     /// Finds the next match. After an empty one it tries for a longer one there, and then moves one character on.
     #[inline]
     pub fn advance(&mut self) -> bool {
-        if let [start, end, ..] = self.offsets[..] {
+        if self.count > 0 {
+            let Range { start, end } = self.whole;
             self.start = end;
             if start == end {
                 if self.exec(true) {
@@ -72,30 +76,30 @@ impl<'a> Search<'a> {
 
     #[inline]
     pub fn whole(&self) -> Range<usize> {
-        self.offsets[0]..self.offsets[1]
+        self.whole.clone()
     }
 
     /// The groups up to the last that took part.
     #[inline]
     pub fn count(&self) -> usize {
-        self.offsets.len() / 2
+        self.count
     }
 
     #[inline]
     pub fn span(&self, group: usize) -> Option<Range<usize>> {
-        let start = *self.offsets.get(2 * group).filter(|&&start| start != PCRE2_UNSET)?;
-        Some(start..self.offsets[2 * group + 1].max(start))
+        let [start, end] = (group < self.count).then(|| self.pattern.regex.offsets(group))?;
+        (start != PCRE2_UNSET).then(|| start..end.max(start))
     }
 
     /// A group as the `PREG_OFFSET_CAPTURE` and `PREG_UNMATCHED_AS_NULL` flags want it.
-    #[inline]
+    #[inline(always)]
     pub fn capture(&self, group: usize, flags: i64) -> Value {
         let (text, offset) = match self.span(group) {
             Some(span) => (self.subject.text.slice(span.clone()).into(), span.start as i64),
             None if flags & PREG_UNMATCHED_AS_NULL != 0 => (Value::NULL, -1),
             None => (Str::default().into(), -1),
         };
-        if flags & PREG_OFFSET_CAPTURE == 0 { text } else { Array::from_iter([text, offset.into()]).into() }
+        if flags & PREG_OFFSET_CAPTURE == 0 { text } else { Array::from([text, offset.into()]).into() }
     }
 
     #[inline]

@@ -47,16 +47,17 @@ fn iterator_to_array(vm: &mut Vm, iterator: &Value, preserve_keys: bool) -> Res 
     let mut array = Array::new();
     match iterator.view() {
         View::Object(object) => {
-            walk(vm, object, |vm, iterator| {
-                let value = iterator.current(vm)?;
-                if preserve_keys {
-                    let key = iterator.key(vm)?;
-                    array.set(&vm.to_key(&key)?, value);
-                } else {
-                    array.push(value);
+            let iterator = ObjectIterator::of(vm, object)?;
+            let mut has_started = false;
+            while let Some((key, value)) = iterator.step(vm, has_started, preserve_keys)? {
+                match Key::of_value(&key) {
+                    _ if !preserve_keys => _ = array.push(value),
+                    Some(key) => array.set(key, value),
+                    None => array.set(&vm.to_key(&key)?, value),
                 }
-                Ok(true)
-            })?;
+                has_started = true;
+                vm.poll()?;
+            }
         }
         View::Array(source) if !preserve_keys && !source.is_list() => {
             array = source.values_with_refs().map(|value| value.clone_element()).collect();

@@ -72,7 +72,29 @@ fn heap(object: &Object) -> &Heap {
     object.state()
 }
 
+/// The order of two priorities, if finding it runs no PHP. Lists such as `[$distance, $node]` are common.
+#[inline(always)]
+fn plain_order(a: &Value, b: &Value) -> Option<i32> {
+    match (a.view(), b.view()) {
+        (View::Int(a), View::Int(b)) => Some(a.cmp(&b) as i32),
+        (View::Float(a), View::Float(b)) if let Some(order) = a.partial_cmp(&b) => Some(order as i32),
+        (View::Array(a), View::Array(b)) => list_order(a, b),
+        _ => compare_scalars(a, b),
+    }
+}
+
+fn list_order(a: &Array, b: &Array) -> Option<i32> {
+    if !a.is_packed() || !b.is_packed() || a.len() != b.len() || a.is(b) {
+        return None;
+    }
+    if let (Some(a), Some(b)) = (a.as_ints(), b.as_ints()) {
+        return Some(a.cmp(b) as i32);
+    }
+    a.values().zip(b.values()).map(|(a, b)| compare_scalars(&a, &b)).find(|&order| order != Some(0)).unwrap_or(Some(0))
+}
+
 impl Heap {
+    #[inline(always)]
     fn len(&self) -> usize {
         self.entries.borrow().len()
     }
@@ -94,19 +116,15 @@ impl Heap {
         let entries = self.entries.borrow();
         let (a, b) = if self.least_first && self.compare.is_none() { (b, a) } else { (a, b) };
         let (a, b) = (&entries[a].priority, &entries[b].priority);
-        if self.compare.is_none() {
-            if let (Some(a), Some(b)) = (a.as_int(), b.as_int()) {
-                return Ok(a.cmp(&b) as i32);
-            }
-            if let Some(order) = compare_scalars(a, b) {
-                return Ok(order);
-            }
+        if let Some(order) = self.compare.is_none().then(|| plain_order(a, b)).flatten() {
+            return Ok(order);
         }
         let (a, b) = (a.clone(), b.clone());
         drop(entries);
         self.order_by_php(vm, this, a, b)
     }
 
+    #[inline(never)]
     fn order_by_php(&self, vm: &mut Vm, this: &Object, a: Value, b: Value) -> Res<i32> {
         self.locked.set(true);
         let order = match self.compare {

@@ -13,12 +13,13 @@ fn strtoupper(text: &Str) -> Str {
     text.to_uppercase()
 }
 
+#[inline(always)]
 fn toggle_first(text: &Str, test: fn(&u8) -> bool) -> Str {
-    let mut text = text.clone();
-    if text.first().is_some_and(test) {
-        text.bytes_mut()[0] ^= 0x20;
+    match text.bytes() {
+        [only] if test(only) => Str::new([only ^ 0x20]),
+        [first, rest @ ..] if test(first) => Str::concat(&[&[first ^ 0x20], rest]),
+        _ => text.clone(),
     }
-    text
 }
 
 #[php("ucfirst(string $string): string", pure)]
@@ -33,14 +34,22 @@ fn lcfirst(text: &Str) -> Str {
 
 #[php(r#"ucwords(string $string, string $separators = " \t\r\n\f\v"): string"#, pure)]
 fn ucwords(vm: &mut Vm, text: &Str, separators: &[u8]) -> Res<Str> {
-    let (separators, mut text, mut starts_word) = (ByteSet::with_ranges(vm, separators)?, text.clone(), true);
-    for byte in text.bytes_mut() {
+    let mut changed = toggle_first(text, u8::is_ascii_lowercase);
+    if separators == b" \t\r\n\x0c\x0b" {
+        // No letter separates, so no byte waits for the change of the one before, and the loop vectorises.
+        for (byte, &before) in changed.bytes_mut().get_mut(1..).unwrap_or_default().iter_mut().zip(text.iter()) {
+            *byte ^= u8::from(crate::is_space(before) & byte.is_ascii_lowercase()) << 5;
+        }
+        return Ok(changed);
+    }
+    let (separators, mut starts_word) = (ByteSet::with_ranges(vm, separators)?, false);
+    for byte in changed.bytes_mut() {
         if starts_word {
             byte.make_ascii_uppercase();
         }
         starts_word = separators.has(*byte);
     }
-    Ok(text)
+    Ok(changed)
 }
 
 #[php("strrev(string $string): string", pure)]

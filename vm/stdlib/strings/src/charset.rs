@@ -129,6 +129,13 @@ pub fn default_name(vm: &mut Vm) -> Str {
     if internal.is_empty() { charset.get_or_insert_with(|| Str::new("UTF-8")).clone() } else { internal.clone() }
 }
 
+/// Whether [`default_name`] is `UTF-8`.
+#[inline]
+pub fn is_default_utf8(vm: &mut Vm) -> bool {
+    let Defaults { internal, charset } = vm.local::<Defaults>();
+    Some(&*internal).filter(|name| !name.is_empty()).or(charset.as_ref()).is_none_or(|name| name.bytes() == b"UTF-8")
+}
+
 /// `input_encoding` or the like, else `default_charset`, else UTF-8.
 pub fn general_name(vm: &Vm, setting: &str) -> Str {
     let mut names = [setting, "default_charset"].into_iter().filter_map(|setting| vm.ini(setting));

@@ -1,5 +1,6 @@
 //! Binary data as text: hexadecimal, Base64, quoted-printable and uuencode.
 
+pub use crate::base64::to_base64;
 use crate::rewrite_runs;
 use hathi_runtime::prelude::*;
 
@@ -38,14 +39,6 @@ fn hex2bin(vm: &mut Vm, text: &[u8]) -> Res {
 #[php("base64_encode(string $string): string", pure)]
 pub fn base64_encode(vm: &mut Vm, bytes: &[u8]) -> Res<Str> {
     vm.reserve(bytes.len() / 3 * 4).map(|()| to_base64(bytes))
-}
-
-pub fn to_base64(bytes: &[u8]) -> Str {
-    let length = base64_simd::STANDARD.encoded_length(bytes.len());
-    let mut out = Str::with_capacity(length);
-    out.pad(0, length);
-    _ = base64_simd::STANDARD.encode(bytes, base64_simd::Out::from_slice(out.bytes_mut()));
-    out
 }
 
 pub fn base64_digit(byte: u8) -> Option<u8> {

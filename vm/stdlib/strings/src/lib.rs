@@ -1,5 +1,6 @@
 //! PHP's string functions.
 
+mod base64;
 mod case;
 pub mod charset;
 pub mod compare;

@@ -56,6 +56,7 @@ impl Layout {
         Ok(())
     }
 
+    #[inline(always)]
     fn read(self, bytes: &[u8]) -> Value {
         let shift_in = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
         let bits = if self.is_big_endian { bytes.iter().fold(0, shift_in) } else { bytes.iter().rfold(0, shift_in) };
@@ -196,6 +197,16 @@ fn unpack(vm: &mut Vm, mut format: &[u8], data: &[u8], offset: i64) -> Res {
             }
             _ => return Err(vm.throw("ValueError", format_args!("Invalid format type {}", char::from(code)))),
         };
+        // The usual `C*`: numbers for keys that no earlier code has taken.
+        if let Some(layout) = layout.filter(|_| name.is_empty() && repeats.is_none() && result.is_empty()) {
+            vm.reserve(left / size * size_of::<Value>())?;
+            result = Array::with_capacity(left / size + 1);
+            for (index, bytes) in data[at..].chunks_exact(size).enumerate() {
+                result.add(Key::Int(index as i64 + 1), layout.read(bytes));
+            }
+            at += left / size * size;
+            continue;
+        }
         for number in 1..=repeats.unwrap_or_else(|| left / size) {
             let Some(bytes) = data.get(at..at + size) else {
                 let left = data.len() - at;

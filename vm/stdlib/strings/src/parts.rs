@@ -21,15 +21,11 @@ fn explode(vm: &mut Vm, separator: &[u8], text: &Str, limit: i64) -> Res<Array> 
         ..0 => (find_all(text, separator).count() + 1).saturating_sub(limit.unsigned_abs() as usize),
         _ => (limit as usize).saturating_sub(1),
     };
-    let (mut pieces, mut start) = (Array::new(), 0);
-    let cut = |at: usize| {
-        pieces.push(&text[start..at]);
+    let (mut pieces, mut start) = (Array::with_capacity(4.max(text.len().min(512) / 8)), 0);
+    for at in find_all(text, separator).take(cuts) {
+        pieces.push(text.slice(start..at));
         start = at + separator.len();
-        vm.poll()
-    };
-    match separator {
-        &[byte] => memchr::memchr_iter(byte, text).take(cuts).try_for_each(cut)?,
-        _ => find_all(text, separator).take(cuts).try_for_each(cut)?,
+        vm.poll()?;
     }
     if limit >= 0 {
         pieces.push(text.slice(start..text.len()));
@@ -63,7 +59,7 @@ fn implode(vm: &mut Vm, first: &Value, second: Option<&Array>) -> Res<Str> {
     {
         let mut out = buffer(vm, size)?;
         for text in values.iter().filter_map(Value::as_str) {
-            out.push(text);
+            out.push_str(text);
             if let &[byte] = separator { out.push_byte(byte) } else { out.push(separator) }
         }
         out.truncate(size - separator.len());
@@ -75,7 +71,7 @@ fn implode(vm: &mut Vm, first: &Value, second: Option<&Array>) -> Res<Str> {
     for value in values {
         out.push(separator);
         match value.as_str() {
-            Some(text) => out.push(text),
+            Some(text) => out.push_str(text),
             None => vm.append(&mut out, &value)?,
         }
     }

@@ -44,7 +44,7 @@ fn dirname(vm: &mut Vm, path: &[u8], levels: i64) -> Res<Str> {
 }
 
 #[php("pathinfo(string $path, int $flags = PATHINFO_ALL): array|string", pure)]
-fn pathinfo(path: &[u8], flags: i64) -> Value {
+fn pathinfo(vm: &mut Vm, path: &[u8], flags: i64) -> Value {
     let name = last_component(path);
     let dot = memrchr(b'.', name);
     let parts = [
@@ -55,5 +55,10 @@ fn pathinfo(path: &[u8], flags: i64) -> Value {
     ];
     let mut parts =
         parts.into_iter().filter(|(flag, ..)| flags & flag != 0).filter_map(|(_, key, part)| Some((key, part?)));
-    if flags == PATHINFO_ALL { Array::from_pairs(parts).into() } else { parts.next().unwrap_or_default().1.into() }
+    if flags != PATHINFO_ALL {
+        return parts.next().unwrap_or_default().1.into();
+    }
+    let mut all = Array::map_with_capacity(4);
+    parts.for_each(|(key, part)| _ = all.add(Key::Str(&vm.word(key)), part.into()));
+    all.into()
 }

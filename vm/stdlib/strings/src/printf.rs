@@ -219,6 +219,7 @@ impl<'a> Formatter<'a> {
     }
 
     /// Writes the directive whose `%` was just read.
+    #[inline(never)]
     fn convert(&mut self, vm: &mut Vm, out: &mut Str) -> Res<()> {
         let index = self.explicit_index(vm)?;
         let Some(mut directive) = self.directive(vm)? else { return Ok(()) };
@@ -266,11 +267,23 @@ fn try_format(vm: &mut Vm, format: &[u8], arguments: &[Value]) -> Res<Result<Str
     while let Some(at) = crate::search::find_byte(formatter.rest, b'%') {
         out.push(&formatter.rest[..at]);
         formatter.rest = &formatter.rest[at + 1..];
-        if formatter.eat(b'%') {
-            out.push_byte(b'%')
-        } else {
-            formatter.convert(vm, &mut out)?
+        match (formatter.rest.first(), arguments.get(formatter.next_argument).map(Value::view)) {
+            (Some(b'%'), _) => out.push_byte(b'%'),
+            (Some(b's'), Some(View::Str(text))) => {
+                out.push_str(text);
+                formatter.next_argument += 1;
+            }
+            (Some(b's' | b'd'), Some(View::Int(int))) => {
+                out.push_int(int);
+                formatter.next_argument += 1;
+            }
+            _ => {
+                formatter.convert(vm, &mut out)?;
+                vm.poll()?;
+                continue;
+            }
         }
+        formatter.rest = &formatter.rest[1..];
         vm.poll()?;
     }
     out.push(formatter.rest);

@@ -82,7 +82,7 @@ struct Builder<'a> {
     numeric_prefix: &'a [u8],
     encode: fn(&Str) -> Str,
     /// The containers being written, which are skipped if they contain themselves.
-    inside: Vec<u64>,
+    inside: smallvec::SmallVec<[u64; 8]>,
 }
 
 fn enum_case(value: &Value) -> Option<&Object> {
@@ -119,15 +119,20 @@ impl Builder<'_> {
             let value = Vm::enum_value(case).ok_or_else(|| vm.throw("ValueError", unbacked))?;
             return self.member(vm, name, value);
         }
-        let text = match value.view() {
+        match value.view() {
             View::Array(_) | View::Object(_) => return self.container(vm, value, Some(name)),
             View::Null | View::Resource(_) => return Ok(()),
-            View::Bool(truth) => Str::from_int(truth.into()),
-            View::Float(float) => format_float(float, vm.settings.precision),
-            _ => vm.to_str(value)?,
-        };
-        let separator = if self.out.is_empty() { b"" } else { self.separator };
-        [separator, name, b"=", &(self.encode)(&text)].into_iter().for_each(|part| self.out.push(part));
+            _ if self.out.is_empty() => {}
+            _ => self.out.push(self.separator),
+        }
+        self.out.push(name);
+        self.out.push_byte(b'=');
+        match value.view() {
+            View::Bool(truth) => self.out.push_int(truth.into()),
+            View::Int(int) => self.out.push_int(int),
+            View::Float(float) => self.out.push(&(self.encode)(&format_float(float, vm.settings.precision))),
+            _ => self.out.push_str(&(self.encode)(&vm.to_str(value)?)),
+        }
         Ok(())
     }
 }
@@ -146,9 +151,10 @@ fn http_build_query(
     if let Some(case) = enum_case(data) {
         return Err(vm.argument_error("TypeError", 1, format_args!("must not be an enum, {} given", case.class())));
     }
-    let separator = &separator.cloned().or_else(|| vm.ini("arg_separator.output")).unwrap_or_default();
+    let separator = &separator.cloned().or_else(|| vm.hot_setting("arg_separator.output")).unwrap_or_default();
     let encode = if standard == PHP_QUERY_RFC3986 { rawurlencode } else { urlencode };
-    let mut builder = Builder { out: Str::default(), separator, numeric_prefix, encode, inside: Vec::new() };
+    let mut builder =
+        Builder { out: Str::with_capacity(96), separator, numeric_prefix, encode, inside: Default::default() };
     builder.container(vm, data, None)?;
     Ok(builder.out)
 }

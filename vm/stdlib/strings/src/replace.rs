@@ -1,22 +1,25 @@
 //! Replacing parts of a string.
 
-use crate::search::find_all;
+use crate::search::find;
 use crate::{ByteSet, buffer, clamp_span};
 use hathi_runtime::prelude::*;
 use smallvec::SmallVec;
 
 /// Replaces where `needle` occurs in `searched`, which is `text` or its lower case.
 #[inline]
-fn replace_all(vm: &mut Vm, text: &Str, searched: &[u8], needle: &[u8], with: &[u8], count: &mut usize) -> Res<Str> {
-    let mut places = find_all(searched, needle);
-    let Some(first) = (!needle.is_empty()).then(|| places.next()).flatten() else { return Ok(text.clone()) };
-    let places: SmallVec<[u32; 32]> = std::iter::once(first).chain(places).map(|at| at as u32).collect();
-    *count += places.len();
-    let (mut out, mut start) = (buffer(vm, text.len() - places.len() * needle.len() + places.len() * with.len())?, 0);
-    for at in places {
-        out.push(&text[start..at as usize]);
-        out.push(with);
-        start = at as usize + needle.len();
+fn replace_all(vm: &mut Vm, text: &Str, searched: &[u8], needle: &[u8], with: &Str, count: &mut usize) -> Res<Str> {
+    let mut found = if needle.is_empty() { None } else { find(searched, needle) };
+    if found.is_none() {
+        return Ok(text.clone());
+    }
+    let growth = with.len().saturating_sub(needle.len());
+    let (mut out, mut start) = (buffer(vm, text.len() + growth + 16)?, 0);
+    while let Some(at) = found {
+        out.push_slice(text, start..at);
+        out.push_str(with);
+        (start, *count) = (at + needle.len(), *count + 1);
+        found = find(&searched[start..], needle).map(|at| start + at);
+        vm.poll()?;
     }
     out.push(&text[start..]);
     Ok(out)
@@ -36,14 +39,19 @@ fn replace<const FOLDS: bool>(vm: &mut Vm, search: &Value, with: &Value, subject
         if let Some((needle, with)) = search.as_str().zip(with.as_str()) {
             return once(vm, &text, needle, with);
         }
-        let mut replacements = with.as_array().map(Array::values);
-        for needle in search.as_array().into_iter().flat_map(Array::values) {
+        let (Some(needles), mut replacements) = (search.as_array(), with.as_array().map(Array::iter_with_refs)) else {
+            return Ok(text);
+        };
+        for (_, needle) in needles.iter_with_refs() {
             if text.is_empty() {
                 break;
             }
             let needle = vm.to_str(&needle)?;
-            let with = match replacements.as_mut().map(Iterator::next) {
-                Some(Some(next)) => vm.to_str(&next)?,
+            let with = match replacements.as_mut().and_then(
+                #[inline(always)]
+                |rest| rest.next(),
+            ) {
+                Some((_, next)) => vm.to_str(&next)?,
                 _ => with.as_str().cloned().unwrap_or_default(),
             };
             text = once(vm, &text, &needle, &with)?;
@@ -69,12 +77,18 @@ fn map_subject(vm: &mut Vm, subject: &Value, mut change: impl FnMut(&mut Vm, Str
     Ok(result.into())
 }
 
-#[php("str_replace(array|string $search, array|string $replace, array|string $subject, &$count = null): array|string")]
+#[php(
+    "str_replace(array|string $search, array|string $replace, array|string $subject, &$count = null): array|string",
+    pure
+)]
 fn str_replace(vm: &mut Vm, search: &Value, with: &Value, subject: &Value, count: Option<&Ref>) -> Res {
     replace::<false>(vm, search, with, subject, count)
 }
 
-#[php("str_ireplace(array|string $search, array|string $replace, array|string $subject, &$count = null): array|string")]
+#[php(
+    "str_ireplace(array|string $search, array|string $replace, array|string $subject, &$count = null): array|string",
+    pure
+)]
 fn str_ireplace(vm: &mut Vm, search: &Value, with: &Value, subject: &Value, count: Option<&Ref>) -> Res {
     replace::<true>(vm, search, with, subject, count)
 }
@@ -125,41 +139,52 @@ fn translate_bytes(text: &Str, from: &[u8], to: &[u8]) -> Str {
 const FEW_PAIRS: usize = 12;
 
 fn translate_pairs(vm: &mut Vm, text: &Str, pairs: &Array) -> Res<Str> {
-    let (mut starts, mut needles) = (ByteSet::default(), SmallVec::<[(Str, Peek); FEW_PAIRS]>::new());
-    for (needle, with) in pairs.iter_with_refs().map(|(key, with)| (key.to_str(), with)) {
+    let (mut starts, mut needles) = ([false; 256], SmallVec::<[(Str, Peek); FEW_PAIRS]>::new());
+    for (key, with) in pairs.iter_with_refs() {
+        let needle = key.to_str();
         match needle.first() {
             None => vm.complain(Level::Warning, "Ignoring replacement of empty string")?,
             Some(&first) if needle.len() <= text.len() => {
-                starts.insert(first);
+                starts[usize::from(first)] = true;
                 needles.push((needle, with));
             }
             Some(_) => {}
         }
     }
+    // The first of a few that fits is then the longest.
+    if needles.len() <= FEW_PAIRS {
+        needles.sort_unstable_by_key(|(needle, _)| std::cmp::Reverse(needle.len()));
+    }
     let (mut table, mut lengths) = (foldhash::HashMap::<&[u8], Peek>::default(), Vec::new());
-    if needles.len() > FEW_PAIRS && text.iter().any(|&byte| starts.has(byte)) {
+    if needles.len() > FEW_PAIRS && text.iter().any(|&byte| starts[usize::from(byte)]) {
         table.extend(needles.iter().map(|(needle, with)| (needle.bytes(), *with)));
         lengths.extend(needles.iter().map(|(needle, _)| needle.len()));
         lengths.sort_unstable();
         lengths.dedup();
     }
+    let fits = |needle: &[u8], rest: &[u8]| {
+        needle[0] == rest[0]
+            && rest.get(needle.len() - 1) == needle.last()
+            && (needle.len() <= 2 || rest.starts_with(needle))
+    };
+    let few = &needles[..];
     let longest_at = |rest: &[u8]| match lengths.is_empty() {
-        true => {
-            let matches = needles.iter().filter(|(needle, _)| needle[0] == rest[0] && rest.starts_with(needle));
-            matches.map(|(needle, with)| (needle.len(), *with)).max_by_key(|(length, _)| *length)
-        }
+        true => few.iter().find(|(needle, _)| fits(needle, rest)).map(|(needle, with)| (needle.len(), *with)),
         false => lengths.iter().rev().find_map(|&length| Some((length, *table.get(rest.get(..length)?)?))),
     };
     let (mut out, mut copied, mut at) = (None, 0, 0);
-    while let Some(skipped) = text[at..].iter().position(|&byte| starts.has(byte)) {
+    while let Some(skipped) = text[at..].iter().position(|&byte| starts[usize::from(byte)]) {
         at += skipped;
         let Some((length, with)) = longest_at(&text[at..]) else {
             at += 1;
             continue;
         };
         let out = out.get_or_insert_with(|| Str::with_capacity(text.len() + 16));
-        out.push(&text[copied..at]);
-        vm.append(out, &with)?;
+        out.push_slice(text, copied..at);
+        match with.as_str() {
+            Some(with) => out.push_str(with),
+            None => vm.append(out, &with)?,
+        }
         vm.poll()?;
         at += length;
         copied = at;

@@ -6,22 +6,68 @@ use memchr::{memchr, memmem, memrchr};
 
 const OUTSIDE: &str = "must be contained in argument #1 ($haystack)";
 
+const WORD: usize = size_of::<u64>();
+/// This many bytes are searched a word at a time, since most searches end before a vector routine has paid for its call.
+const NEAR: usize = 3 * WORD;
+
+/// A word in which the top bit of each byte tells whether the byte at that distance from `at` is the one wanted.
 #[inline(always)]
-pub fn find_byte(haystack: &[u8], byte: u8) -> Option<usize> {
-    if haystack.len() < 12 { haystack.iter().position(|&other| other == byte) } else { memchr(byte, haystack) }
+fn matching(text: &[u8], at: usize, byte: u8) -> u64 {
+    const EACH: u64 = u64::MAX / 255;
+    let word = text[at..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word) ^ (EACH * u64::from(byte)));
+    !(((word & (EACH * 0x7f)) + EACH * 0x7f) | word) & (EACH * 0x80)
 }
 
-/// Tries a few candidates first, since most searches end before a full searcher has paid for itself.
-#[inline]
+/// The first of `count` places, at least a word of them, that passes the test and that `marks` gives for a word. It
+/// looks at no more than the near ones.
+#[inline(always)]
+fn find_near(count: usize, marks: impl Fn(usize) -> u64, test: impl Fn(usize) -> bool) -> Option<usize> {
+    for word in (0..count.min(NEAR)).step_by(WORD) {
+        let word = word.min(count - WORD);
+        let mut marks = marks(word);
+        while marks != 0 {
+            let at = word + marks.trailing_zeros() as usize / 8;
+            if test(at) {
+                return Some(at);
+            }
+            marks &= marks - 1;
+        }
+    }
+    None
+}
+
+#[inline(always)]
+pub fn find_byte(haystack: &[u8], byte: u8) -> Option<usize> {
+    if haystack.len() < WORD {
+        return haystack.iter().position(|&other| other == byte);
+    }
+    let near = find_near(haystack.len(), |at| matching(haystack, at, byte), |_| true);
+    if near.is_some() || haystack.len() <= NEAR { near } else { memchr(byte, &haystack[NEAR..]).map(|at| NEAR + at) }
+}
+
+#[inline(always)]
 pub fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     let (&first, &last) = match needle {
         [] => return Some(0),
         [byte] => return find_byte(haystack, *byte),
         [first, .., last] => (first, last),
     };
+    let (count, span) = ((haystack.len() + 1).checked_sub(needle.len())?, needle.len() - 1);
+    let is_whole = |at: usize| span == 1 || haystack[at..].starts_with(needle);
+    if count < WORD {
+        return (0..count).find(|&at| haystack[at] == first && haystack[at + span] == last && is_whole(at));
+    }
+    let near = find_near(count, |at| matching(haystack, at, first) & matching(haystack, at + span, last), is_whole);
+    if near.is_some() || count <= NEAR { near } else { find_far(&haystack[NEAR..], needle).map(|at| NEAR + at) }
+}
+
+/// Tries a few candidates first, since a full searcher takes time to build.
+#[inline(never)]
+fn find_far(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    let (&first, &last) = needle.first().zip(needle.last())?;
     let (starts, mut at) = (&haystack[..(haystack.len() + 1).checked_sub(needle.len())?], 0);
     for _ in 0..6 {
-        at += find_byte(&starts[at..], first)?;
+        at += memchr(first, &starts[at..])?;
         if haystack[at + needle.len() - 1] == last && (needle.len() == 2 || haystack[at..].starts_with(needle)) {
             return Some(at);
         }

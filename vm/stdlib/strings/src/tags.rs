@@ -1,7 +1,7 @@
 //! `strip_tags()`.
 
-use crate::is_space;
 use crate::search::find;
+use crate::{ByteSet, is_space};
 use hathi_runtime::prelude::*;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +32,8 @@ fn is_allowed(tag: &[u8], allowed: &[u8]) -> bool {
 
 /// `allowed` is in lower case. With `spaced_tags`, a `<` before a space opens a tag too.
 pub fn strip(text: &[u8], allowed: &[u8], spaced_tags: bool) -> Str {
-    let (mut out, mut tag, mut state) = (Str::with_capacity(text.len()), Vec::new(), State::Text);
+    let (mut out, mut tag, mut state) =
+        (Str::with_capacity(text.len()), smallvec::SmallVec::<[u8; 64]>::new(), State::Text);
     // `nesting` counts the `<` inside a tag; `code_quote` and `parentheses` tell whether a `?>` ends code.
     let (mut quote, mut nesting, mut code_quote, mut parentheses, mut is_xml) = (None, 0, None, 0, false);
     let mut next = 0;
@@ -41,6 +42,10 @@ pub fn strip(text: &[u8], allowed: &[u8], spaced_tags: bool) -> Str {
             let plain = memchr::memchr3(b'<', b'>', 0, &text[next..]).unwrap_or(text.len() - next);
             out.push(&text[next..next + plain]);
             next += plain;
+        }
+        if state == State::Tag && allowed.is_empty() {
+            const SPECIAL: ByteSet = ByteSet::of(b"<>!?\"'");
+            next += text[next..].iter().take_while(|&&byte| !SPECIAL.has(byte)).count();
         }
         let (at, Some(&byte)) = (next, text.get(next)) else { break };
         next += 1;

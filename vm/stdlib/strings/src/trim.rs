@@ -8,10 +8,19 @@ const DEFAULT_SET: ByteSet = ByteSet::of(DEFAULT_LIST);
 
 #[inline(always)]
 fn strip(vm: &mut Vm, text: &Str, list: &[u8], left: bool, right: bool) -> Res<Str> {
-    let set = if list == DEFAULT_LIST { DEFAULT_SET } else { ByteSet::with_ranges(vm, list)? };
-    let start = text.iter().take_while(|&&byte| left && set.has(byte)).count();
-    let cut = text[start..].iter().rev().take_while(|&&byte| right && set.has(byte)).count();
-    Ok(text.slice(start..text.len() - cut))
+    match list {
+        DEFAULT_LIST => Ok(strip_where(text, |byte| DEFAULT_SET.has(byte), left, right)),
+        &[only] => Ok(strip_where(text, |byte| byte == only, left, right)),
+        &[one, other] if list != b".." => Ok(strip_where(text, |byte| byte == one || byte == other, left, right)),
+        _ => ByteSet::with_ranges(vm, list).map(|set| strip_where(text, |byte| set.has(byte), left, right)),
+    }
+}
+
+#[inline(always)]
+fn strip_where(text: &Str, is_cut: impl Fn(u8) -> bool, left: bool, right: bool) -> Str {
+    let start = text.iter().take_while(|&&byte| left && is_cut(byte)).count();
+    let cut = text[start..].iter().rev().take_while(|&&byte| right && is_cut(byte)).count();
+    text.slice(start..text.len() - cut)
 }
 
 #[php(r#"trim(string $string, string $characters = " \n\r\t\v\x00"): string"#, pure)]

@@ -3,7 +3,7 @@
 use crate::encode::{read_hex, upper_hex};
 use crate::{rewrite, rewrite_runs};
 use hathi_runtime::prelude::*;
-use memchr::{memchr, memrchr};
+use memchr::memrchr;
 
 php_constants! {
     PHP_URL_SCHEME: i64 = 0;
@@ -97,8 +97,9 @@ pub struct Url<'a> {
 }
 
 /// What comes before and after the first separator.
+#[inline]
 pub fn split_at_byte(text: &[u8], separator: u8) -> (&[u8], Option<&[u8]>) {
-    memchr(separator, text).map_or((text, None), |at| (&text[..at], Some(&text[at + 1..])))
+    crate::search::find_byte(text, separator).map_or((text, None), |at| (&text[..at], Some(&text[at + 1..])))
 }
 
 fn count_digits(text: &[u8]) -> usize {
@@ -173,17 +174,27 @@ impl<'a> Url<'a> {
 
 #[php("parse_url(string $url, int $component = -1): array|string|int|false|null", pure)]
 fn parse_url(vm: &mut Vm, text: &[u8], component: i64) -> Res {
-    const NAMES: [&str; 8] = ["scheme", "host", "port", "user", "pass", "path", "query", "fragment"];
     let Some(url) = Url::parse(text) else { return Ok(Value::FALSE) };
     let texts = [url.scheme, url.host, None, url.user, url.pass, url.path, url.query, url.fragment];
-    let printable =
-        |part: &[u8]| rewrite(&Str::new(part), |byte| byte.is_ascii_control(), |out, _| out.push_byte(b'_'));
+    let is_printable = !text.iter().fold(false, |any, byte| any | byte.is_ascii_control());
+    let printable = |part: &[u8]| match is_printable {
+        true => Str::new(part),
+        false => rewrite(&Str::new(part), |byte| byte.is_ascii_control(), |out, _| out.push_byte(b'_')),
+    };
     let part = |index: usize| match index as i64 {
         PHP_URL_PORT => url.port.map(|port| Value::from(i64::from(port))),
         _ => texts[index].map(|part| printable(part).into()),
     };
     match component {
-        ..0 => Ok(Array::from_pairs((0..8).filter_map(|index| Some((NAMES[index], part(index)?)))).into()),
+        ..0 => {
+            let mut parts = Array::map_with_capacity(texts.len());
+            for (index, name) in
+                ["scheme", "host", "port", "user", "pass", "path", "query", "fragment"].into_iter().enumerate()
+            {
+                part(index).map(|part| parts.add(Key::Str(&vm.word(name)), part));
+            }
+            Ok(parts.into())
+        }
         0..8 => Ok(part(component as usize).into()),
         _ => Err(vm.value_error(2, format_args!("must be a valid URL component identifier, {component} given"))),
     }

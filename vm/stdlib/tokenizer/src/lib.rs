@@ -48,7 +48,7 @@ fn tokenize<'a>(vm: &mut Vm, source: &'a [u8], flags: i64) -> Res<Vec<Token<'a>>
 fn token_get_all(vm: &mut Vm, source: &[u8], flags: i64) -> Res<Array> {
     let as_value = |token: Token| match token.id {
         ..256 => Value::from(token.text),
-        id => Array::from_iter([Value::from(id), token.text.into(), token.line.into()]).into(),
+        id => Array::from([Value::from(id), token.text.into(), token.line.into()]).into(),
     };
     Ok(tokenize(vm, source, flags)?.into_iter().map(as_value).collect())
 }

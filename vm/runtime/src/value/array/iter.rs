@@ -1,23 +1,47 @@
 //! Iterating over an array.
+#![allow(unsafe_code)]
 
+use super::map::Bucket;
 use super::{Array, Key};
 use crate::Peek;
+use hathi_shared::layout::ArrayKind;
+use hathi_shared::{RawValue, Tag};
+use std::marker::PhantomData;
 use std::ops::Range;
 
-/// Keys and stored values, references as they are.
+/// Keys and stored values, references as they are. It copies the header's fields, which a loop would otherwise load
+/// again after each count that it changes.
 #[derive(Clone)]
 pub struct Entries<'a> {
-    array: &'a Array,
+    data: *const u8,
+    kind: ArrayKind,
     positions: Range<usize>,
     left: usize,
+    array: PhantomData<&'a Array>,
 }
 
 impl<'a> Entries<'a> {
     #[inline(always)]
     fn at(&mut self, position: usize) -> Option<(Key<'a>, Peek<'a>)> {
-        let value = self.array.value_at(position)?;
-        self.left -= 1;
-        Some((self.array.key_at(position), value))
+        let index = Key::Int(position as i64);
+        // SAFETY: the position is in use, the kind tells what is stored there, and the array is borrowed.
+        unsafe {
+            let typed = |tag| RawValue { bits: *self.data.cast::<u64>().add(position), tag };
+            let (key, raw) = match self.kind {
+                ArrayKind::Ints => (index, typed(Tag::Int)),
+                ArrayKind::Floats => (index, typed(Tag::Float)),
+                ArrayKind::Values => (index, *self.data.cast::<RawValue>().add(position)),
+                ArrayKind::Map => {
+                    let bucket = &*self.data.cast::<Bucket>().add(position);
+                    (bucket.key(), bucket.value.raw())
+                }
+            };
+            if raw.tag == Tag::Undef {
+                return None;
+            }
+            self.left -= 1;
+            Some((key, Peek::new(raw)))
+        }
     }
 }
 
@@ -58,7 +82,13 @@ impl ExactSizeIterator for Entries<'_> {}
 impl Array {
     #[inline(always)]
     pub fn iter_with_refs(&self) -> Entries<'_> {
-        Entries { array: self, positions: 0..self.end(), left: self.len() }
+        Entries {
+            data: self.header().data,
+            kind: self.kind(),
+            positions: 0..self.end(),
+            left: self.len(),
+            array: PhantomData,
+        }
     }
 
     /// Keys and values, seen through references.

@@ -54,12 +54,21 @@ impl Array {
     }
 
     /// Adds a key that the array lacks, and returns its position.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, key: Key<'_>, value: Value) -> usize {
-        if self.kind() == ArrayKind::Map && self.is_unique() {
-            self.add_bucket(key, value)
-        } else {
-            self.add_slow(key, value)
+        let (end, room) = (self.end() as i64, i64::from(self.header().capacity));
+        match (self.kind(), key) {
+            _ if !self.is_unique() => self.add_slow(key, value),
+            (ArrayKind::Map, _) => self.add_bucket(key, value),
+            (ArrayKind::Values, Key::Int(index))
+                if end > 0 && (end..room).contains(&index) && index as usize / 2 <= self.len() =>
+            {
+                (end..index).for_each(|_| self.append_in_place(Value::UNDEF));
+                self.header_mut().holes += (index - end) as u32;
+                self.append_in_place(value);
+                index as usize
+            }
+            _ => self.add_slow(key, value),
         }
     }
 
@@ -117,6 +126,12 @@ impl Array {
 
     #[inline]
     fn set_key(&mut self, key: Key<'_>, value: Value) {
+        self.set_inline(key, value);
+    }
+
+    /// As [`Self::set`], for a loop that does little else.
+    #[inline(always)]
+    pub fn set_inline(&mut self, key: Key<'_>, value: Value) {
         match self.position_of(key) {
             Some(position) => self.set_at(position, value),
             None => _ = self.add(key, value),
@@ -342,9 +357,10 @@ impl<T: Into<Value>> FromIterator<T> for Array {
         let mut list = Self::allocate(kind_for(&first), capacity);
         list.append_in_place(first);
         let (kind, data, mut used) = (list.kind(), list.header().data, 1);
-        let misfit = values.try_for_each(|value| {
+        let misfit = loop {
+            let Some(value) = values.next() else { break None };
             if used == capacity || kind != ArrayKind::Values && kind != kind_for(&value) {
-                return Err(value);
+                break Some(value);
             }
             // SAFETY: nobody else has the list, which has room and can hold the value.
             unsafe {
@@ -354,11 +370,24 @@ impl<T: Into<Value>> FromIterator<T> for Array {
                 }
             }
             used += 1;
-            Ok(())
-        });
+        };
         list.header_mut().used = used as u32;
-        if let Err(value) = misfit {
-            [value].into_iter().chain(values).for_each(|value| _ = list.push(value));
+        if let Some(value) = misfit {
+            list.push(value);
+            values.for_each(|value| _ = list.push(value));
+        }
+        list
+    }
+}
+
+/// A list whose kind is chosen by all its elements at once.
+impl<const N: usize> From<[Value; N]> for Array {
+    #[inline(always)]
+    fn from(values: [Value; N]) -> Self {
+        let kind = values.first().map(kind_for).filter(|&kind| values.iter().all(|value| kind_for(value) == kind));
+        let mut list = Self::list_of(kind.unwrap_or(ArrayKind::Values), N);
+        for value in values {
+            list.append_in_place(value);
         }
         list
     }

@@ -31,9 +31,12 @@ fn clone(vm: &mut Vm, object: &Object, properties: &Array) -> Res<Object> {
 
 /// The positional arguments of the calling function.
 fn caller_arguments(vm: &mut Vm, call: &Call, otherwise: &str) -> Res<Array> {
-    let frame = vm.user_frame().filter(|frame| frame.function().code.kind != CodeKind::Script);
+    let by_name = vm.caller_by_name();
+    let frame = by_name.or_else(|| vm.user_frame()).filter(|frame| frame.function().code.kind != CodeKind::Script);
     let frame = frame.ok_or_else(|| vm.error(format_args!("{}() {otherwise}", call.function)))?;
-    vm.check_called_by_name()?;
+    if by_name.is_none() {
+        vm.check_called_by_name()?;
+    }
     let arguments = frame.arguments();
     if arguments.is_list() {
         return Ok(arguments);
@@ -66,7 +69,7 @@ fn get_defined_vars(vm: &mut Vm) -> Res<Array> {
     vm.check_called_by_name().map(|()| vm.caller_variables())
 }
 
-#[php("function_exists(string $function): bool")]
-fn function_exists(vm: &mut Vm, name: &[u8]) -> bool {
-    vm.find_function(name).is_some()
+#[php("function_exists(string $function): bool", pure)]
+fn function_exists(vm: &mut Vm, name: &Str) -> bool {
+    vm.function_named(name).is_some()
 }

@@ -12,7 +12,7 @@ fn class_argument(vm: &mut Vm, value: &Value) -> Res<&'static Class> {
 }
 
 fn class_or_name(vm: &mut Vm, value: &Value) -> Res<Option<&'static Class>> {
-    value.as_str().map_or(Ok(value.class()), |name| vm.load_class(name))
+    value.as_str().map_or(Ok(value.class()), |name| vm.class_named(name, true))
 }
 
 /// For the functions that take any string, and say false if it names no class.
@@ -45,7 +45,7 @@ fn get_called_class(vm: &mut Vm) -> Res {
     Ok(called.ok_or_else(|| vm.error("get_called_class() must be called from within a class"))?.name.name.into())
 }
 
-#[php("get_parent_class(object|string $object_or_class = UNKNOWN): string|false", unchecked)]
+#[php("get_parent_class(object|string $object_or_class = UNKNOWN): string|false", unchecked, pure)]
 fn get_parent_class(vm: &mut Vm, class: Option<&Value>, call: &Call) -> Res {
     let class = match call.arguments {
         [] => vm.deprecate("Calling get_parent_class() without arguments is deprecated").map(|()| vm.scope())?,
@@ -55,18 +55,18 @@ fn get_parent_class(vm: &mut Vm, class: Option<&Value>, call: &Call) -> Res {
 }
 
 /// The two classes that `is_a()` compares. Only the first is autoloaded.
-fn relation(vm: &mut Vm, value: &Value, other: &[u8], allow_string: bool) -> Res<Option<[&'static Class; 2]>> {
+fn relation(vm: &mut Vm, value: &Value, other: &Str, allow_string: bool) -> Res<Option<[&'static Class; 2]>> {
     let class = if allow_string { class_or_name(vm, value)? } else { value.class() };
-    Ok(class.and_then(|class| Some([class, vm.find_class(other)?])))
+    Ok(class.zip(vm.class_named(other, false)?).map(Into::into))
 }
 
 #[php("is_subclass_of(mixed $object_or_class, string $class, bool $allow_string = true): bool", pure)]
-fn is_subclass_of(vm: &mut Vm, value: &Value, other: &[u8], allow_string: bool) -> Res<bool> {
+fn is_subclass_of(vm: &mut Vm, value: &Value, other: &Str, allow_string: bool) -> Res<bool> {
     Ok(relation(vm, value, other, allow_string)?.is_some_and(|[class, other]| class != other && class.is_a(other)))
 }
 
 #[php("is_a(mixed $object_or_class, string $class, bool $allow_string = false): bool", pure)]
-fn is_a(vm: &mut Vm, value: &Value, other: &[u8], allow_string: bool) -> Res<bool> {
+fn is_a(vm: &mut Vm, value: &Value, other: &Str, allow_string: bool) -> Res<bool> {
     Ok(relation(vm, value, other, allow_string)?.is_some_and(|[class, other]| class.is_a(other)))
 }
 
@@ -123,7 +123,7 @@ fn method_exists(vm: &mut Vm, subject: &Value, name: &Str) -> Res<bool> {
     })
 }
 
-#[php("property_exists($object_or_class, string $property): bool")]
+#[php("property_exists($object_or_class, string $property): bool", pure)]
 fn property_exists(vm: &mut Vm, subject: &Value, name: &Str) -> Res<bool> {
     let Some(class) = optional_class(vm, subject)? else { return Ok(false) };
     if class
@@ -133,19 +133,38 @@ fn property_exists(vm: &mut Vm, subject: &Value, name: &Str) -> Res<bool> {
     {
         return Ok(true);
     }
-    subject
-        .as_object()
-        .map_or(Ok(false), |object| vm.has_property(object, name, Access::from_scope(vm.scope()), Presence::Exists))
+    let Some(object) = subject.as_object() else { return Ok(false) };
+    // Only a private property of a parent, a lazy object or a built-in class makes the scope or an effect matter.
+    if !class.properties.contains_key(name.bytes()) && class.native.is_none() && !object.is_lazy() {
+        return Ok(object.dynamic_properties().is_some_and(|dynamic| dynamic.contains(Key::Str(name))));
+    }
+    vm.before_effect()?;
+    vm.has_property(object, name, Access::from_scope(vm.scope()), Presence::Exists)
 }
 
-#[php("class_exists(string $class, bool $autoload = true): bool")]
-#[php("interface_exists(string $interface, bool $autoload = true): bool")]
-#[php("trait_exists(string $trait, bool $autoload = true): bool")]
-#[php("enum_exists(string $enum, bool $autoload = true): bool")]
-fn class_exists(vm: &mut Vm, call: &Call, name: &[u8], autoload: bool) -> Res<bool> {
-    let asks_for = |kind: ClassKind| call.function.name.key.starts_with(kind.keyword().as_bytes());
-    let kind = find_class(vm, name, autoload)?.map(Class::kind);
-    Ok(kind.is_some_and(|kind| asks_for(kind) || kind == ClassKind::Enum && asks_for(ClassKind::Class)))
+#[inline(always)]
+fn kind_named(vm: &mut Vm, name: &Str, autoloads: bool) -> Res<Option<ClassKind>> {
+    Ok(vm.class_named(name, autoloads)?.map(Class::kind))
+}
+
+#[php("class_exists(string $class, bool $autoload = true): bool", pure)]
+fn class_exists(vm: &mut Vm, name: &Str, autoloads: bool) -> Res<bool> {
+    Ok(matches!(kind_named(vm, name, autoloads)?, Some(ClassKind::Class | ClassKind::Enum)))
+}
+
+#[php("interface_exists(string $interface, bool $autoload = true): bool", pure)]
+fn interface_exists(vm: &mut Vm, name: &Str, autoloads: bool) -> Res<bool> {
+    Ok(kind_named(vm, name, autoloads)? == Some(ClassKind::Interface))
+}
+
+#[php("trait_exists(string $trait, bool $autoload = true): bool", pure)]
+fn trait_exists(vm: &mut Vm, name: &Str, autoloads: bool) -> Res<bool> {
+    Ok(kind_named(vm, name, autoloads)? == Some(ClassKind::Trait))
+}
+
+#[php("enum_exists(string $enum, bool $autoload = true): bool", pure)]
+fn enum_exists(vm: &mut Vm, name: &Str, autoloads: bool) -> Res<bool> {
+    Ok(kind_named(vm, name, autoloads)? == Some(ClassKind::Enum))
 }
 
 const RESERVED_NAMES: &str =

@@ -2,6 +2,7 @@
 
 use hathi_runtime::prelude::*;
 use hathi_runtime::shared::{ClassKind, is_visible};
+use hathi_runtime::vm::{Shortcuts, split_static};
 
 const IS_MACOS: bool = cfg!(target_os = "macos");
 
@@ -99,7 +100,7 @@ fn frozen(vm: &mut Vm, array: &Array, path: &mut Vec<usize>) -> Res<Option<Array
 
 #[php("define(string $constant_name, mixed $value, bool $case_insensitive = false): bool")]
 fn define(vm: &mut Vm, name: &[u8], value: &Value, case_insensitive: bool) -> Res<bool> {
-    if split_class(name).is_some() {
+    if split_static(name).is_some() {
         return Err(vm.value_error(1, "cannot be a class constant"));
     }
     if case_insensitive {
@@ -115,20 +116,18 @@ fn define(vm: &mut Vm, name: &[u8], value: &Value, case_insensitive: bool) -> Re
     vm.define_constant(name, value, &[])
 }
 
-fn split_class(name: &[u8]) -> Option<(&[u8], &[u8])> {
-    memchr::memmem::rfind(name, b"::").map(|at| (&name[..at], &name[at + 2..]))
-}
-
 /// The class in `Class::NAME`, which may be `self`, `parent` or `static`.
 fn owner(vm: &mut Vm, name: &[u8]) -> Res<Option<&'static Class>> {
-    let keyword = String::from_utf8_lossy(name).to_ascii_lowercase();
-    if !matches!(&*keyword, "self" | "parent" | "static") {
+    let Some(keyword) =
+        ["self", "parent", "static"].into_iter().find(|word| name.eq_ignore_ascii_case(word.as_bytes()))
+    else {
         return vm.load_class(name);
-    }
+    };
+    vm.before_effect()?;
     let scope = vm
         .scope()
         .ok_or_else(|| vm.error(format_args!("Cannot access \"{keyword}\" when no class scope is active")))?;
-    Ok(match &*keyword {
+    Ok(match keyword {
         "self" => Some(scope),
         "static" => vm.user_frame().and_then(|frame| frame.this().class()),
         _ => Some(
@@ -137,11 +136,49 @@ fn owner(vm: &mut Vm, name: &[u8]) -> Res<Option<&'static Class>> {
     })
 }
 
-#[php("defined(string $constant_name): bool")]
-fn defined(vm: &mut Vm, name: &[u8]) -> Res<bool> {
-    let Some((class, name)) = split_class(name) else { return Ok(vm.find_constant(name).is_some()) };
+/// The values of constants that any code may read without an effect. Objects stay out, to be destructed on time.
+type Known = Shortcuts<Value>;
+
+fn remember(vm: &mut Vm, name: &Str, value: &Value) {
+    if value.tag() <= Tag::Str {
+        vm.local::<Known>().set(name, value);
+    }
+}
+
+/// Remembers a class's constant if it means the same everywhere. Otherwise the caller's scope is about to matter.
+fn note_class_constant(vm: &mut Vm, name: &Str, class: &'static Class) -> Res<()> {
+    let Some((named, constant)) = split_static(name).map(|parts| (parts.0, class.constants.get(parts.1))) else {
+        return Ok(());
+    };
+    match constant {
+        Some(constant) if !constant.decl.modifiers.contains(hathi_runtime::shared::Modifiers::PUBLIC) => {
+            vm.before_effect()
+        }
+        Some(&constant) if constant.decl.attributes.is_empty() && named.eq_ignore_ascii_case(&class.name.key) => {
+            vm.constant_value(constant).map(|value| remember(vm, name, &value))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The value of a global constant, and whether using it is deprecated.
+fn global(vm: &mut Vm, name: &Str) -> Option<(Value, bool)> {
+    vm.find_constant(name).inspect(|(value, is_deprecated)| {
+        if !is_deprecated {
+            remember(vm, name, value);
+        }
+    })
+}
+
+#[php("defined(string $constant_name): bool", pure)]
+fn defined(vm: &mut Vm, name: &Str) -> Res<bool> {
+    if vm.local::<Known>().get(name).is_some() {
+        return Ok(true);
+    }
+    let Some((class, own)) = split_static(name) else { return Ok(global(vm, name).is_some()) };
     let Some(class) = owner(vm, class)?.filter(|class| class.kind() != ClassKind::Trait) else { return Ok(false) };
-    match class.constants.get(name) {
+    note_class_constant(vm, name, class)?;
+    match class.constants.get(own) {
         Some(&constant) if is_visible(constant.decl.modifiers, constant.class, constant.class, vm.scope()) => {
             vm.constant_value(constant).map(|_| true)
         }
@@ -149,14 +186,20 @@ fn defined(vm: &mut Vm, name: &[u8]) -> Res<bool> {
     }
 }
 
-#[php("constant(string $name): mixed")]
+#[php("constant(string $name): mixed", pure)]
 fn constant(vm: &mut Vm, name: &Str) -> Res {
-    if let Some((class, name)) = split_class(name) {
+    if let Some(value) = vm.local::<Known>().get(name) {
+        return Ok(value);
+    }
+    if let Some((class, own)) = split_static(name) {
         let class = owner(vm, class)?.map_or_else(|| vm.class(class), Ok)?;
-        return vm.class_constant(class, name, vm.scope());
+        if class.kind() != ClassKind::Trait {
+            note_class_constant(vm, name, class)?;
+        }
+        return vm.class_constant(class, own, vm.scope());
     }
     let (value, is_deprecated) =
-        vm.find_constant(name).ok_or_else(|| vm.error(format_args!("Undefined constant \"{name}\"")))?;
+        global(vm, name).ok_or_else(|| vm.error(format_args!("Undefined constant \"{name}\"")))?;
     if is_deprecated {
         vm.deprecate_constant(name)?;
     }

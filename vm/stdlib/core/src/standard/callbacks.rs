@@ -8,6 +8,8 @@ fn call_user_func(vm: &mut Vm, call: &Call, callback: &Value, arguments: Argumen
     match (arguments, call.named) {
         ([], None) => vm.call(&callable, []),
         ([first], None) => vm.call(&callable, [first.clone()]),
+        ([first, second], None) => vm.call(&callable, [first.clone(), second.clone()]),
+        ([first, second, third], None) => vm.call(&callable, [first.clone(), second.clone(), third.clone()]),
         (_, None) => vm.call_with(&callable, arguments.iter().cloned()),
         _ => vm.call_with_array(&callable, &call.arguments_from(1)),
     }

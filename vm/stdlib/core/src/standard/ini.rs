@@ -4,14 +4,14 @@ use hathi_runtime::builtin::registry;
 use hathi_runtime::prelude::*;
 use hathi_runtime::vm::check_quantity;
 
-#[php("ini_get(string $option): string|false")]
-fn ini_get(vm: &mut Vm, name: &[u8]) -> OrFalse<Str> {
-    OrFalse(registry::setting(name).map(|_| vm.ini(name).unwrap_or_default()))
+#[php("ini_get(string $option): string|false", pure)]
+fn ini_get(vm: &mut Vm, name: &Str) -> OrFalse<Str> {
+    OrFalse(vm.setting_named(name))
 }
 
 #[php("ini_set(string $option, string|int|float|bool|null $value): string|false", unchecked)]
 #[php("ini_alter(string $option, string|int|float|bool|null $value): string|false", unchecked)]
-fn ini_set(vm: &mut Vm, name: &[u8], value: &Value) -> Res<OrFalse<Str>> {
+fn ini_set(vm: &mut Vm, name: &Str, value: &Value) -> Res<OrFalse<Str>> {
     if value.tag() > Tag::Str {
         return Err(vm.argument_error("TypeError", 2, "must be of type string|int|float|bool|null"));
     }

@@ -2,10 +2,11 @@
 
 use hathi_runtime::number;
 use hathi_runtime::prelude::*;
+use hathi_runtime::vm::split_static;
 
 #[php("gettype(mixed $value): string", pure)]
-fn gettype(value: &Value) -> &'static str {
-    match value.view() {
+fn gettype(vm: &mut Vm, value: &Value) -> Str {
+    vm.word(match value.view() {
         View::Null | View::Ref(_) => "NULL",
         View::Bool(_) => "boolean",
         View::Int(_) => "integer",
@@ -14,7 +15,7 @@ fn gettype(value: &Value) -> &'static str {
         View::Array(_) => "array",
         View::Object(_) => "object",
         View::Resource(resource) => resource.kind().map_or("resource (closed)", |_| "resource"),
-    }
+    })
 }
 
 #[php("get_debug_type(mixed $value): string", pure)]
@@ -147,7 +148,7 @@ fn is_countable(value: &Value) -> bool {
     is_array(value) || value.class().is_some_and(|class| class.is_a_builtin("countable"))
 }
 
-#[php("is_callable(mixed $value, bool $syntax_only = false, &$callable_name = null): bool")]
+#[php("is_callable(mixed $value, bool $syntax_only = false, &$callable_name = null): bool", pure)]
 fn is_callable(vm: &mut Vm, value: &Value, syntax_only: bool, name: Option<&Ref>) -> Res<bool> {
     let is_callable = match value.view() {
         View::Str(_) if syntax_only => true,
@@ -155,7 +156,11 @@ fn is_callable(vm: &mut Vm, value: &Value, syntax_only: bool, name: Option<&Ref>
             let tag = |index: i64| pair.get(index).map(|member| member.tag());
             pair.len() == 2 && matches!((tag(0), tag(1)), (Some(Tag::Str | Tag::Object), Some(Tag::Str)))
         }
-        _ => vm.resolve_callable(value)?.is_ok(),
+        View::Object(object) => object.closure_function().or(object.class().magic.invoke).is_some(),
+        View::Str(name) if split_static(name).is_none() => vm.function_named(name).is_some(),
+        View::Array(pair) if pair.len() != 2 => false,
+        View::Str(_) | View::Array(_) => vm.resolve_callable(value)?.is_ok(),
+        _ => false,
     };
     if let Some(name) = name {
         let text = if value.as_float().is_some() { vm.to_str(value)? } else { Callable::name_of(value) };

@@ -53,10 +53,10 @@ impl<'a> Unserializer<'a> {
     pub fn run<T>(vm: &mut Vm, input: &'a [u8], read: impl FnOnce(&mut Vm, &mut Self) -> Res<T>) -> Res<T> {
         let lent = vm.local::<Lent>().0.take();
         let is_nested = lent.is_some();
-        let max_depth = string_to_int(&vm.ini("unserialize_max_depth").unwrap_or_default());
+        let max_depth = string_to_int(&vm.hot_setting("unserialize_max_depth").unwrap_or_default());
         let mut shared = lent.unwrap_or_else(|| Shared { max_depth, ..Shared::default() });
-        let numbers =
-            memchr::memmem::find_iter(input, b"R:").map(|at| string_to_int(&input[at + 2..input.len().min(at + 24)]));
+        let tails = memchr::memchr_iter(b'R', input).filter_map(|at| input[at + 1..].strip_prefix(b":"));
+        let numbers = tails.map(|tail| string_to_int(&tail[..tail.len().min(22)]));
         shared.referenced.extend(numbers.map(|number| number as usize));
         let mut this = Self { input, position: 0, shared, open: Vec::new() };
         let result = read(vm, &mut this);
@@ -81,6 +81,7 @@ impl<'a> Unserializer<'a> {
     }
 
     /// Moves past some text if it comes next.
+    #[inline(always)]
     pub fn eat(&mut self, text: &[u8]) -> Option<()> {
         self.input.get(self.position..)?.starts_with(text).then(|| self.position += text.len())
     }
@@ -94,6 +95,7 @@ impl<'a> Unserializer<'a> {
     }
 
     /// The unsigned number after a tag.
+    #[inline(always)]
     pub(super) fn length(&mut self, end: &[u8]) -> Option<usize> {
         let rest = self.input[self.position + 1..].strip_prefix(b":")?;
         let (mut number, mut digits) = (0usize, 0);
@@ -105,6 +107,7 @@ impl<'a> Unserializer<'a> {
     }
 
     /// Reads the usual kind of integer in one pass.
+    #[inline(always)]
     fn small_integer(&mut self) -> Option<usize> {
         let start = self.position;
         let number = self.length(b";").filter(|&number| i64::try_from(number).is_ok());
@@ -115,6 +118,7 @@ impl<'a> Unserializer<'a> {
     }
 
     /// `tag:length:"text"`, and the byte after it.
+    #[inline(always)]
     pub(super) fn quoted(&mut self, end: &[u8]) -> Option<&'a [u8]> {
         let start = self.position;
         let length = self.length(b":\"")?;
@@ -140,14 +144,29 @@ impl<'a> Unserializer<'a> {
         self.eat(b"\"").and_then(|()| self.eat(b";")).map(|()| text)
     }
 
+    #[inline(always)]
     fn scalar(&mut self, vm: &mut Vm) -> Res<Option<Value>> {
+        match self.input.get(self.position) {
+            Some(b's') => Ok(self.quoted(b";").map(|text| self.text(text).into())),
+            Some(b'i') if let Some(small) = self.small_integer() => Ok(Some(small.into())),
+            _ => self.rarer_scalar(vm),
+        }
+    }
+
+    /// The text of the string that was just read.
+    #[inline(always)]
+    fn text(&self, text: &[u8]) -> Str {
+        let start = self.position - text.len() - b"\";".len();
+        Str::part_of(self.input, start..start + text.len())
+    }
+
+    fn rarer_scalar(&mut self, vm: &mut Vm) -> Res<Option<Value>> {
         Ok(Some(match parsed!(self.input.get(self.position)) {
             b'N' => {
                 parsed!(self.eat(b"N;"));
                 Value::NULL
             }
             b'b' => (parsed!(self.token(|token| matches!(token, b"0" | b"1"), b";")) == b"1").into(),
-            b'i' if let Some(small) = self.small_integer() => small.into(),
             b'i' => {
                 let digits = parsed!(self.token(|token| is_digits(unsigned(token)), b";"));
                 if digits.len() > 18 && String::from_utf8_lossy(digits).parse::<i64>().is_err() {
@@ -156,8 +175,11 @@ impl<'a> Unserializer<'a> {
                 }
                 string_to_int(digits).into()
             }
-            b'd' => parsed!(self.token(|token| parse_float(token).is_some(), b";").and_then(parse_float)).into(),
-            b's' => parsed!(self.quoted(b";")).into(),
+            b'd' => {
+                let float = std::cell::Cell::new(None);
+                parsed!(self.token(|token| parse_float(token).inspect(|&it| float.set(Some(it))).is_some(), b";"));
+                float.get().into()
+            }
             b'S' => {
                 let text = parsed!(self.escaped());
                 vm.complain(Level::Deprecated, "Unserializing the 'S' format is deprecated")?;
@@ -192,6 +214,7 @@ impl<'a> Unserializer<'a> {
     }
 
     /// Makes a value known by its number, and gives what is to be stored.
+    #[inline(always)]
     fn record(&mut self, index: usize, value: Value) -> Value {
         let known = &mut self.shared.values[index];
         if let Some(reference) = known.as_reference() {
@@ -218,7 +241,13 @@ impl<'a> Unserializer<'a> {
         let count = parsed!(self.length(b":{").filter(|&count| count <= self.input.len() - self.position));
         let mut array = Array::new();
         let done = self.entries(vm, count, |_, key, value| {
-            Key::of_value(&key).into_iter().for_each(|key| array.set(key, value.clone()));
+            if let Some(key) = Key::of_value(&key) {
+                // The count is only a claim, so it is trusted with little memory.
+                if array.is_empty() && matches!(key, Key::Str(_)) {
+                    array = Array::map_with_capacity(count.min(64));
+                }
+                array.set_inline(key, value);
+            }
             Ok(true)
         })?;
         Ok(done.map(|()| array.into()))

@@ -6,13 +6,13 @@ use hathi_runtime::prelude::*;
 use nix::sys::resource::{UsageWho, getrusage as usage_of};
 use nix::time::ClockId;
 use std::hash::{BuildHasher, RandomState};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 fn now() -> Duration {
-    UNIX_EPOCH.elapsed().unwrap_or_default()
+    ClockId::CLOCK_REALTIME.now().map(Duration::from).unwrap_or_default()
 }
 
-#[php("hrtime(bool $as_number = false): array|int|float|false")]
+#[php("hrtime(bool $as_number = false): array|int|float|false", pure)]
 fn hrtime(as_number: bool) -> OrFalse<Value> {
     OrFalse(ClockId::CLOCK_MONOTONIC.now().ok().map(|time| match as_number {
         true => (time.tv_sec() * 1_000_000_000 + time.tv_nsec()).into(),
@@ -20,11 +20,11 @@ fn hrtime(as_number: bool) -> OrFalse<Value> {
     }))
 }
 
-#[php("microtime(bool $as_float = false): string|float")]
+#[php("microtime(bool $as_float = false): string|float", pure)]
 fn microtime(as_float: bool) -> Value {
     let now = now();
     if as_float {
-        (now.as_micros() as f64 / 1e6).into()
+        (now.as_secs() as f64 + f64::from(now.subsec_micros()) / 1e6).into()
     } else {
         format!("0.{:06}00 {}", now.subsec_micros(), now.as_secs()).into()
     }

@@ -202,7 +202,11 @@ impl Codec {
 
 #[inline]
 pub fn is_utf8(text: &[u8]) -> bool {
-    encoding_rs::Encoding::utf8_valid_up_to(text) == text.len()
+    if text.len() < 64 {
+        str::from_utf8(text).is_ok()
+    } else {
+        encoding_rs::Encoding::utf8_valid_up_to(text) == text.len()
+    }
 }
 
 /// What a stateful encoding remembers between characters.

@@ -7,7 +7,7 @@ mod syntax;
 use crate::codec::{Codec, QUESTION_MARK};
 use crate::encoding::{Enc, Encoding};
 use crate::settings::internal;
-use hathi_pcre::engine::{Context, Offsets, Regex, Subject};
+use hathi_pcre::engine::{Context, Regex, Subject};
 use hathi_runtime::number::string_to_int;
 use hathi_runtime::prelude::*;
 use std::ops::Range;
@@ -44,7 +44,7 @@ fn options_or_default(vm: &mut Vm, letters: Option<&[u8]>) -> Res<Options> {
 pub fn is_found_in(pattern: &[u8], text: &Str) -> bool {
     let (context, subject) = (Context::default(), Subject::unchecked(text));
     let regex = Regex::new(pattern, pcre2_sys::PCRE2_CASELESS, 0, false);
-    regex.is_ok_and(|regex| regex.exec(&context, &subject, 0, false, &mut Offsets::new()).is_ok())
+    regex.is_ok_and(|regex| regex.exec(&context, &subject, 0, false).is_ok())
 }
 
 /// A text in the encoding for regular expressions, with its UTF-8 form. Offsets into that are called inner.
@@ -140,15 +140,20 @@ impl Pattern {
 
     /// The first match from an offset on. An error means that a limit was reached.
     fn find(&self, text: &Text, mut start: usize) -> Result<Option<Match>, ()> {
-        let mut offsets = Offsets::new();
         while start <= text.original.len() {
-            match self.regex.exec(&self.context, &text.subject, text.inner(start), false, &mut offsets) {
-                Ok(()) if self.refuses_empty && offsets[0] == offsets[1] => start = text.outer(offsets[1]) + 1,
-                Ok(()) => {
-                    let span = |pair: &[usize]| {
+            match self.regex.exec(&self.context, &text.subject, text.inner(start), false) {
+                Ok(_)
+                    if let [from, to] = self.regex.offsets(0)
+                        && self.refuses_empty
+                        && from == to =>
+                {
+                    start = text.outer(to) + 1
+                }
+                Ok(count) => {
+                    let span = |pair: [usize; 2]| {
                         (pair[0] <= pair[1] && pair[0] != usize::MAX).then(|| text.outer(pair[0])..text.outer(pair[1]))
                     };
-                    let mut spans: Vec<_> = offsets.chunks(2).map(span).collect();
+                    let mut spans: Vec<_> = (0..count).map(|group| span(self.regex.offsets(group))).collect();
                     spans.resize(self.regex.groups, None);
                     return Ok(Some(Match { text: text.original.clone(), regex: self.regex.clone(), spans }));
                 }

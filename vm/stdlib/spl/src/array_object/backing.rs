@@ -95,8 +95,20 @@ fn root(object: &Object) -> Object {
 }
 
 /// Runs one of two actions on the elements. Neither may run PHP.
-#[inline]
+#[inline(always)]
 fn with<R>(
+    object: &Object,
+    on_array: impl FnOnce(&mut Array, &State) -> R,
+    on_properties: impl FnOnce(&Object) -> R,
+) -> R {
+    let own = state(object);
+    if let Backing::Array(array) = &mut *own.backing.borrow_mut() {
+        return on_array(array, own);
+    }
+    with_others(object, on_array, on_properties)
+}
+
+fn with_others<R>(
     object: &Object,
     on_array: impl FnOnce(&mut Array, &State) -> R,
     on_properties: impl FnOnce(&Object) -> R,
@@ -205,11 +217,18 @@ fn visible_properties(owner: &Object, start: usize) -> impl Iterator<Item = (usi
     })
 }
 
-/// The position, key and value of the first element from `start` on.
+/// The position of the first element from `start` on.
 #[inline]
+pub fn position_from(object: &Object, start: usize) -> Option<usize> {
+    with(object, |array, _| array.position_from(start), |owner| Some(visible_properties(owner, start).next()?.0))
+}
+
+/// The position, key and value of the first element from `start` on.
+#[inline(always)]
 pub fn entry_from(object: &Object, start: usize) -> Option<(usize, Value, Value)> {
     with(
         object,
+        #[inline(always)]
         |array, _| {
             let position = array.position_from(start)?;
             Some((position, array.key_at(position).into(), array.value_at(position)?.plain().owned()))

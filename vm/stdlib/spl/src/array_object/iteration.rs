@@ -1,15 +1,24 @@
 //! The iterator methods of `ArrayIterator` and `RecursiveArrayIterator`.
 
-use super::backing::{entry_from, state};
+use super::backing::{entry_from, position_from, state};
 use super::flags;
 use hathi_runtime::prelude::*;
 
 const CHILD_ARRAYS_ONLY: i64 = 4;
 
-#[inline]
+#[inline(always)]
 fn entry(this: &Object) -> Option<(usize, Value, Value)> {
     let position = &state(this).position;
     entry_from(this, position.get()).inspect(|entry| position.set(entry.0))
+}
+
+pub fn step(_: &mut Vm, this: &Object, has_started: bool, _: bool) -> Res<Option<(Value, Value)>> {
+    if has_started {
+        next(this)
+    } else {
+        rewind(this)
+    }
+    Ok(entry(this).map(|(_, key, value)| (key, value)))
 }
 
 #[php("ArrayIterator::rewind(): void", tentative)]
@@ -17,24 +26,26 @@ fn rewind(this: &Object) {
     state(this).position.set(0);
 }
 
-#[php("ArrayIterator::current(): mixed", tentative)]
+#[php("ArrayIterator::current(): mixed", tentative, pure)]
 fn current(this: &Object) -> Option<Value> {
     entry(this).map(|entry| entry.2)
 }
 
-#[php("ArrayIterator::key(): string|int|null", tentative)]
+#[php("ArrayIterator::key(): string|int|null", tentative, pure)]
 fn key(this: &Object) -> Option<Value> {
     entry(this).map(|entry| entry.1)
 }
 
 #[php("ArrayIterator::next(): void", tentative)]
 fn next(this: &Object) {
-    entry(this).inspect(|entry| state(this).position.set(entry.0 + 1));
+    let position = &state(this).position;
+    position_from(this, position.get()).inspect(|found| position.set(found + 1));
 }
 
-#[php("ArrayIterator::valid(): bool", tentative)]
+#[php("ArrayIterator::valid(): bool", tentative, pure)]
 fn valid(this: &Object) -> bool {
-    entry(this).is_some()
+    let position = &state(this).position;
+    position_from(this, position.get()).inspect(|&found| position.set(found)).is_some()
 }
 
 #[php("ArrayIterator::seek(int $offset): void", tentative)]

@@ -36,7 +36,7 @@ php_class!(
     "class ArrayIterator implements SeekableIterator, ArrayAccess, Serializable, Countable {
         const int STD_PROP_LIST = 1; const int ARRAY_AS_PROPS = 2;
     }",
-    ClassHooks { created: Some(backing::mark_iterator), ..HOOKS }
+    ClassHooks { created: Some(backing::mark_iterator), step: Some(iteration::step), ..HOOKS }
 );
 php_class!(
     "class RecursiveArrayIterator extends ArrayIterator implements RecursiveIterator { const int CHILD_ARRAYS_ONLY = 4; }"
