@@ -9,6 +9,8 @@ use hathi_shared::TypeMask;
 use hathi_shared::snapshot::Snapshot;
 use smallvec::SmallVec;
 
+const SMALL_INTS: i64 = 33;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct V(pub u32);
 
@@ -32,6 +34,8 @@ pub enum Node {
     Record,
     /// A block's parameter, or an instruction's result.
     Pinned,
+    /// The same, where it has no more than this many bits.
+    Narrow(u32),
     /// A loaded payload. The next value is the same memory, loaded as a float.
     Payload,
     /// The address of an object or a list that is never made. It is the index of its description, and has no code.
@@ -58,6 +62,7 @@ impl Node {
             | Self::Bool(_)
             | Self::Record
             | Self::Pinned
+            | Self::Narrow(_)
             | Self::Payload
             | Self::Unmade(_) => SmallVec::new(),
             Self::Unary(_, a) | Self::Not(a) | Self::HasType(a, ..) | Self::BoolTag(a) | Self::ByteString(a) => {
@@ -71,7 +76,7 @@ impl Node {
     }
 
     pub fn is_pinned(self) -> bool {
-        matches!(self, Self::Pinned | Self::Payload | Self::Unmade(_))
+        matches!(self, Self::Pinned | Self::Narrow(_) | Self::Payload | Self::Unmade(_))
     }
 }
 
@@ -234,7 +239,17 @@ impl Graph {
         self.values[value.0 as usize].1
     }
 
+    /// A graph that starts with the small integers, which then need no look-up.
+    pub fn new() -> Self {
+        Self { values: (0..SMALL_INTS).map(|int| (Node::Int(int), Kind::Int)).collect(), ..Self::default() }
+    }
+
+    #[inline]
     pub fn add(&mut self, node: Node, kind: Kind) -> V {
+        if let Node::Int(small @ 0..SMALL_INTS) = node { V(small as u32) } else { self.intern(node, kind) }
+    }
+
+    fn intern(&mut self, node: Node, kind: Kind) -> V {
         let fresh = V(self.values.len() as u32);
         let value = if node.is_pinned() { fresh } else { *self.floating.entry(node).or_insert(fresh) };
         if value == fresh {

@@ -115,7 +115,7 @@ impl Lowering<'_> {
             Node::Float(bits) => return out.f64const(f64::from_bits(bits)),
             Node::Bool(value) => return out.iconst(I8, i64::from(value)),
             Node::Record => return out.stack_addr(I64, self.record, 0),
-            Node::Pinned | Node::Payload | Node::Unmade(_) => unreachable!("these do not float"),
+            Node::Pinned | Node::Narrow(_) | Node::Payload | Node::Unmade(_) => unreachable!("these do not float"),
             Node::Unary(Opcode::Bitcast, _) => return out.bitcast(ty, MemFlagsData::new(), operands[0]),
             Node::Unary(opcode, _) => out.Unary(opcode, ty, operands[0]),
             Node::Binary(opcode, ..) => out.Binary(opcode, ty, operands[0], operands[1]),

@@ -79,6 +79,8 @@ bitflags::bitflags! {
         const GENERATOR = 1 << 3;
         /// Its locals are entered in a symbol table.
         const ATTACHED = 1 << 4;
+        /// It belongs to native code whose other frames are not filled in, and `prev` is their activation record.
+        const UNLINKED = 1 << 5;
     }
 }
 

@@ -6,10 +6,12 @@ use crate::feedback::{Site, Tier};
 use crate::{CacheSlot, Class, CodeFlags, CodeKind, Modifiers, Op, OpArray, RawValue, Reg, Symbol, Tag, TypeMask};
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// The most ops in a function that is inlined, counting those that never run.
 const LONGEST_INLINED: usize = 240;
+
+const FIRST_MASKS: usize = 8;
 
 pub struct Function {
     /// A built-in has a signature here, and no ops.
@@ -30,6 +32,8 @@ pub struct Function {
     pub takes_refs: bool,
     /// A call of it needs no arranging: nothing goes in or out by reference, and its result may be dropped.
     pub is_plain: bool,
+    /// Its `Receive` is being profiled. Relaxed, as feedback is.
+    pub watches_entry: AtomicBool,
     pub builtin: Option<BuiltinBody>,
     /// Made on the first call.
     pub body: OnceLock<Body>,
@@ -43,6 +47,11 @@ pub struct FrameShape {
     pub registers: u32,
     /// `Receive` has nothing to do for arguments that are all there and have their types.
     pub receives_simply: bool,
+    /// The fewest arguments that need no error or deprecation.
+    pub least_arguments: u32,
+    /// For each of the first positions, the tags that need no closer look. Only a parameter by reference has `Ref`, which
+    /// then says nothing of the value behind it.
+    pub first_masks: [u16; FIRST_MASKS],
 }
 
 pub struct BuiltinBody {
@@ -104,6 +113,8 @@ pub struct Instr {
     /// The first of the op's [`Op::cache_slots`].
     pub cache: CacheSlot,
     pub op: &'static Op,
+    /// The handler for the cases that the plain one leaves.
+    pub fallback: usize,
     /// The [`crate::abi::FrameEntry`] of the region that starts here, or zero. Release-stored before the handler is swapped.
     pub native: AtomicUsize,
 }
@@ -119,6 +130,9 @@ impl Function {
             Some(ty) if builtin.is_none() || !ty.mask.contains(TypeMask::CALLABLE) => ty.mask,
             _ => TypeMask::MIXED,
         };
+        let first_mask = |param: &crate::Param| {
+            (mask(param) & TypeMask::MIXED | if param.by_ref { TypeMask::REF } else { TypeMask::empty() }).bits() as u16
+        };
         let takes_refs = code.params.iter().any(|param| param.by_ref);
         Self {
             code,
@@ -132,10 +146,17 @@ impl Function {
                 fixed_params: code.fixed_params().len() as u32,
                 first_temp: code.first_temp(),
                 registers: code.registers,
+                least_arguments: if code.flags.contains(CodeFlags::DEPRECATED) {
+                    u32::MAX
+                } else {
+                    code.required_params
+                },
+                first_masks: std::array::from_fn(|index| code.param_for(index).map_or(0, first_mask)),
                 receives_simply: !code.flags.contains(CodeFlags::DEPRECATED) && !code.is_variadic(),
             },
             takes_refs,
             is_plain: !takes_refs && !code.flags.intersects(CodeFlags::RETURNS_REF | CodeFlags::NO_DISCARD),
+            watches_entry: AtomicBool::new(false),
             builtin,
             body: OnceLock::new(),
         }
@@ -150,6 +171,11 @@ impl Function {
     #[inline(always)]
     pub fn is_native(&self) -> bool {
         self.entry.load(Ordering::Relaxed) != self.first_entry
+    }
+
+    #[inline(always)]
+    pub fn is_entry_watched(&self) -> bool {
+        self.watches_entry.load(Ordering::Relaxed)
     }
 
     #[inline]
@@ -187,7 +213,10 @@ impl Function {
 
     #[inline]
     pub fn takes_by_ref(&self, index: usize) -> bool {
-        self.takes_refs && self.code.param_for(index).is_some_and(|param| param.by_ref)
+        match self.shape.first_masks.get(index) {
+            Some(mask) => mask >> Tag::Ref as u32 & 1 != 0,
+            None => self.takes_refs && self.code.param_for(index).is_some_and(|param| param.by_ref),
+        }
     }
 
     /// The tags that argument `index` may have without a closer look.
@@ -200,12 +229,14 @@ impl Function {
         }
     }
 
-    /// Whether a call with arguments of these tags needs no coercion, error or deprecation.
+    /// Whether a call with arguments of these tags surely needs no coercion, error or deprecation.
     #[inline(always)]
     pub fn accepts_as_is(&self, tags: impl ExactSizeIterator<Item = Tag>) -> bool {
-        tags.len() >= self.code.required_params as usize
-            && !self.code.flags.contains(CodeFlags::DEPRECATED)
-            && tags.enumerate().all(|(index, tag)| self.mask_for(index).has(tag))
+        let mut fits = (self.shape.least_arguments as usize..=FIRST_MASKS).contains(&tags.len());
+        for (tag, mask) in tags.zip(&self.shape.first_masks) {
+            fits &= mask >> tag as u32 & 1 != 0;
+        }
+        fits
     }
 }
 

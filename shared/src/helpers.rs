@@ -12,7 +12,7 @@ type State = *mut VmState;
 type Array = *mut ArrayHeader;
 type Str = *mut StrHeader;
 
-/// What [`Helpers::execute`] gives when the op has thrown. Otherwise it gives the label to go on at.
+/// What [`Helpers::execute`] gives when the op has thrown. Otherwise it gives the label that it jumps to, or zero.
 pub const UNWINDING: i64 = -1;
 
 /// What [`Helpers::element_slot`] does about a missing element.
@@ -49,8 +49,8 @@ helpers! {
     fn exit_function(state: State, record: *mut Activation, snapshot: &'static Snapshot) -> RawValue;
     /// Hands back a frame that was taken over, and those inlined into it.
     fn exit_frame(state: State, record: *mut Activation, snapshot: &'static Snapshot) -> Next;
-    /// Runs the op that the innermost frame stands at, and polls.
-    fn execute(state: State, record: *mut Activation) -> i64;
+    /// Runs an op of the innermost frame, and polls. That frame has its callee, its `$this` and the op's operands.
+    fn execute(state: State, record: *mut Activation, frame: *mut Frame, function: &'static Function, instr: &'static Instr) -> i64;
     /// Gives [`UNWINDING`] or zero.
     fn poll(state: State, record: *mut Activation) -> i64;
     /// Polls after a function's frame has gone, and passes its owned result on.
@@ -64,10 +64,14 @@ helpers! {
     fn bind(state: State, function: &'static Function, instr: &'static Instr);
     /// Probes for the plain method that an `InitMethod` calls on a class.
     fn find_method(state: State, function: &'static Function, instr: &'static Instr, class: &'static Class) -> usize;
+    /// The same for a name that the script has computed.
+    fn named_method(state: State, class: &'static Class, name: Str, scope: Option<&'static Class>) -> usize;
     /// Probes for the offset of a plain property in an object, for one step of an op's place.
     fn find_property(state: State, function: &'static Function, instr: &'static Instr, step: usize, object: *mut ObjectHeader) -> usize;
     /// Probes for the slot of a property by its name. Only a dynamic one is found for changing.
-    fn named_property(object: *mut ObjectHeader, name: Str, scope: Option<&'static Class>, purpose: PropertyUse) -> *const RawValue;
+    fn named_property(state: State, object: *mut ObjectHeader, name: Str, scope: Option<&'static Class>, purpose: PropertyUse) -> *const RawValue;
+    /// Probes: makes a declared property that is set a reference, by its name, and gives that borrowed.
+    fn reference_property(state: State, object: *mut ObjectHeader, name: Str, scope: Option<&'static Class>) -> *mut RefCell;
     fn has_type(state: State, class: &'static Class, ty: &'static Type, scope: Option<&'static Class>) -> u64;
     fn is_instance(state: State, class: &'static Class, key: Name) -> u64;
 
@@ -81,6 +85,8 @@ helpers! {
 
     fn allocate(size: usize) -> *mut u8;
     fn register_object(object: *mut ObjectHeader) -> u64;
+    /// Probes: clones an object that has no `__clone` and no native state.
+    fn clone_object(state: State, object: *mut ObjectHeader) -> usize;
     /// Takes the value over.
     fn new_reference(bits: u64, tag: Tag) -> *mut RefCell;
     /// Makes a slot a reference, and gives that borrowed. `holder` is the property that the slot is, which is set.

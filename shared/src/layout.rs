@@ -10,8 +10,9 @@ pub const IMMORTAL: i32 = i32::MIN;
 /// Set in the hash of every string key, and clear in that of every integer key.
 pub const STRING_KEY_BIT: u32 = 1 << 31;
 
+/// It is stored as 32 bits, since compilers widen loads, and a load that is wider than the last store stalls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[repr(u8)]
+#[repr(u32)]
 pub enum Tag {
     /// An unset variable, an uninitialised property or a hole in an array. Scripts never see it.
     Undef,

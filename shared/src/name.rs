@@ -96,6 +96,12 @@ impl Name {
         Self(NonNull::from(&SHORT_STRINGS[usize::from(byte)]).cast())
     }
 
+    /// As [`Self::of_byte`], unless those strings have yet to be made.
+    #[inline(always)]
+    pub fn of_byte_if_ready(byte: u8) -> Option<Self> {
+        LazyLock::get(&SHORT_STRINGS).map(|strings| Self(NonNull::from(&strings[usize::from(byte)]).cast()))
+    }
+
     #[inline]
     pub fn header(self) -> NonNull<StrHeader> {
         self.0

@@ -395,6 +395,14 @@ pub struct Argument {
     pub name: Option<Name>,
 }
 
+impl Argument {
+    /// Whether it goes to the parameter at its own position.
+    #[inline]
+    pub fn is_positional(&self) -> bool {
+        self.name.is_none() && self.kind != ArgumentKind::Spread
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ArgumentKind {
     /// An expression, computed straight into its temporary. Taking it by reference is an error.

@@ -223,13 +223,16 @@ impl Builder {
             UnaryOp::ToString if self.is(value, TypeMask::STRING) => return Ok(value),
             UnaryOp::ToText if self.is(value, TypeMask::STRING | TypeMask::INT) => return Ok(value),
             UnaryOp::ToArray if self.is(value, TypeMask::ARRAY) => return Ok(value),
+            UnaryOp::ToArray if self.site().probes[0].classes().all(|class| class.native.is_none()) => {
+                self.shared_with_contents(value);
+                return self.probe_unary(op, value, TypeMask::ARRAY);
+            }
             _ if self.may_be(value, self.site().probes[0].types() & TypeMask::OBJECT) => return Err(Stop::Declined),
             UnaryOp::ToInt => return self.probe_unary(op, value, TypeMask::INT),
             UnaryOp::ToFloat => return self.probe_unary(op, value, TypeMask::FLOAT),
             UnaryOp::ToString => return self.probe_unary(op, value, TypeMask::STRING),
             UnaryOp::ToText | UnaryOp::BitNot => return self.probe_unary(op, value, TypeMask::STRING | TypeMask::INT),
-            UnaryOp::ToArray => return self.probe_unary(op, value, TypeMask::ARRAY),
-            UnaryOp::ToObject => return Err(Stop::Declined),
+            UnaryOp::ToArray | UnaryOp::ToObject => return Err(Stop::Declined),
         };
         Ok(self.number(result))
     }

@@ -9,7 +9,7 @@ use super::{Builder, Odds, Res, Stop};
 use crate::ir::{Inst, Kind, Returns, V, Width};
 use cranelift_codegen::ir::condcodes::IntCC;
 use hathi_shared::abi::{CALL_HEAD, CacheEntry};
-use hathi_shared::feedback::Seen;
+use hathi_shared::feedback::{Probe, Seen};
 use hathi_shared::layout::closure_slot;
 use hathi_shared::snapshot::ExitReason;
 use hathi_shared::trace::Feedback;
@@ -51,8 +51,10 @@ fn is_cheap(caller: Feedback, label: Label, depth: usize) -> bool {
 impl Builder {
     pub fn init_method(&mut self, operand: Operand, name: MethodName) -> Res<()> {
         let (value, scope) = (self.read(operand)?, self.function().scope);
-        let (MethodName::Fixed(name), true) = (name, self.is(value, TypeMask::OBJECT)) else {
-            return Err(Stop::Declined);
+        let name = match name {
+            _ if !self.is(value, TypeMask::OBJECT) => return Err(Stop::Declined),
+            MethodName::Fixed(name) => name,
+            MethodName::Dynamic(name) => return self.init_named_method(value, name, self.probe_of(operand)),
         };
         let find = |class| plain_method(class, name.key, scope).filter(|method| !method.modifiers.is_static());
         let cannot_differ = |own: &'static Class| {
@@ -89,6 +91,18 @@ impl Builder {
         };
         let callee = self.val(Tag::Function, method, Owner::Lasting);
         self.finish_with_two(callee, value)
+    }
+
+    fn init_named_method(&mut self, object: Val, name: Operand, probe: &Probe) -> Res<()> {
+        let name = self.read(name)?;
+        if !self.is(name, TypeMask::STRING) || probe.classes().any(|class| class.magic.call.is_some()) {
+            return Err(Stop::Declined);
+        }
+        let (class, scope) = (self.class_of(object.bits), self.scope());
+        let method = self.call(self.helpers.named_method, [self.vm, class, name.bits, scope]);
+        let method = self.expect_pointer(method, ExitReason::Effect)?;
+        let callee = self.val(Tag::Function, method, Owner::Lasting);
+        self.finish_with_two(callee, object)
     }
 
     /// Asks the interpreter's caches.
@@ -181,9 +195,7 @@ impl Builder {
     pub fn send(&mut self, call: Reg, index: usize, argument: Argument, place: &Place) -> Res<()> {
         let function = self.callee(Operand::Var(call))?;
         let by_ref = match self.known_function(function) {
-            Some(function)
-                if function.takes_refs && (argument.name.is_some() || argument.kind == ArgumentKind::Spread) =>
-            {
+            Some(function) if function.takes_refs && !argument.is_positional() => {
                 return Err(Stop::Declined);
             }
             Some(function) => function.takes_by_ref(index),
@@ -197,7 +209,7 @@ impl Builder {
     }
 
     pub fn call_op(&mut self, call: Reg, arguments: &[Argument], result: CallResult, has_dst: bool) -> Res<()> {
-        if arguments.iter().any(|argument| argument.name.is_some() || argument.kind == ArgumentKind::Spread) {
+        if !arguments.iter().all(Argument::is_positional) {
             return self.call_by_names(call, arguments, result);
         }
         let (head, operand) = (self.index(call), Operand::Temp(call));
@@ -429,7 +441,7 @@ impl Builder {
             let float = widens.then(|| self.float_of(argument));
             values.push(float.map_or(argument, |float| self.number(float)));
         }
-        values.iter().for_each(|&argument| self.shared(argument));
+        values.iter().for_each(|&argument| self.shared_with_contents(argument));
         let (area, count) = (self.write_values(&values), self.int(count as i64));
         let result = self.call_for_two(self.helpers.call_pure, [self.vm, address, area, count]);
         self.probed(result, TypeMask::MIXED)

@@ -1,7 +1,7 @@
 //! Emitting instructions: loads and stores that remember what memory holds, calls, and short detours.
 
 use super::Builder;
-use super::facts::{Memory, Range};
+use super::facts::Memory;
 use crate::ir::{Address, End, Inst, Kind, Node, Returns, Store, V, Width};
 use cranelift_codegen::ir::Opcode;
 use hathi_shared::RawValue;
@@ -75,13 +75,14 @@ impl Builder {
 
     /// Loads what is not worth remembering.
     pub fn load_afresh(&mut self, width: Width, from: Address) -> V {
-        let dst = self.pinned(Kind::Int);
+        let node = match width {
+            Width::U8 => Node::Narrow(u8::BITS),
+            Width::U32 => Node::Narrow(u32::BITS),
+            _ => Node::Pinned,
+        };
+        let dst = self.graph.add(node, Kind::Int);
         self.emit(Inst::Load { dst, width, from });
-        match width {
-            Width::U8 => self.bounded(dst, Range::new(0, u8::MAX.into())),
-            Width::U32 => self.bounded(dst, Range::U32),
-            _ => dst,
-        }
+        dst
     }
 
     /// Loads 64 bits that may turn out to be a float.

@@ -51,7 +51,7 @@ fn build_once(job: &Job, generation: u8, forces_exits: bool, escapes: Escapes) -
     let (region, helpers) = (job.region, job.runtime.helpers);
     let feedback = region.feedback(job.trace);
     let is_function = region.is_function_entry();
-    let mut graph = Graph::default();
+    let mut graph = Graph::new();
     let block = graph.add_block(false);
     let params: Vec<V> = (0..if is_function { 5 } else { 2 }).map(|_| graph.add_param(block, Kind::Int)).collect();
     graph.exit_helper = if is_function { helpers.exit_function as usize } else { helpers.exit_frame as usize };

@@ -42,7 +42,7 @@ impl Builder {
         };
         if !value.is_stored {
             stores.extend(tag.is_none().then_some(Store {
-                width: Width::U8,
+                width: Width::U32,
                 to: to.plus(TAG_OFFSET),
                 value: value.tag,
             }));

@@ -445,6 +445,21 @@ impl Builder {
         self.finish_with_two(constructor, object)
     }
 
+    pub fn clone_object(&mut self, operand: Operand) -> Res<()> {
+        let (object, mut classes) = (self.read(operand)?, self.probe_of(operand).classes());
+        if !self.is(object, TypeMask::OBJECT)
+            || classes.any(|class| class.magic.clone.is_some() || class.native.is_some())
+        {
+            return Err(Stop::Declined);
+        }
+        self.shared_with_contents(object);
+        let (class, copy) = (self.class_of(object.bits), self.call(self.helpers.clone_object, [self.vm, object.bits]));
+        self.expect_pointer(copy, ExitReason::Effect)?;
+        self.remember(Memory::Fixed, copy.at(offset_of!(ObjectHeader, class)), class);
+        let copy = self.val(Tag::Object, copy, Owner::Itself);
+        self.finish(copy)
+    }
+
     pub fn make_closure(&mut self, code: &'static OpArray, captured: &[Reg]) -> Res<()> {
         let function = sole(self.site().result().functions()).ok_or(Stop::Declined)?;
         if !code.statics.is_empty() || closure_slot::FIRST_CAPTURE + captured.len() > INLINE_SLOTS {

@@ -112,6 +112,11 @@ impl Builder {
         self.address(std::ptr::from_ref(class) as usize, Known::Class(class))
     }
 
+    /// The running function's class, or zero.
+    pub fn scope(&mut self) -> V {
+        self.function().scope.map(|scope| self.class(scope)).unwrap_or_else(|| self.int(0))
+    }
+
     pub fn function_pointer(&mut self, function: &'static Function) -> V {
         self.address(std::ptr::from_ref(function) as usize, Known::Function(function))
     }

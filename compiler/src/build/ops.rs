@@ -146,6 +146,7 @@ impl Builder {
             Op::Constant { name, fallback, .. } => self.global_constant(name, fallback.is_some()),
             Op::ClassConstant { class, name, .. } => self.class_constant(class, name),
             Op::InstanceOf { value, class, .. } => self.instance_of(value, class),
+            Op::Clone { src, .. } => self.clone_object(src),
             Op::MakeClosure { code, ref captured, .. } => self.make_closure(code, captured),
             Op::InitFunction { name, fallback, .. } => self.init_function(name, fallback.is_some()),
             Op::InitMethod { object, name, .. } => self.init_method(object, name),
@@ -169,7 +170,7 @@ impl Builder {
 
             Op::IterStart { .. } | Op::HasThis { .. } => Err(Stop::Declined),
             Op::Globals { .. } | Op::InitStatic { .. } | Op::ArraySpread { .. } => Err(Stop::Declined),
-            Op::ClassName { .. } | Op::Clone { .. } | Op::DeclareConstant { .. } => Err(Stop::Declined),
+            Op::ClassName { .. } | Op::DeclareConstant { .. } => Err(Stop::Declined),
             Op::DeclareFunction { .. } | Op::DeclareClass { .. } | Op::InitParentHook { .. } => Err(Stop::Declined),
             Op::MakeCallable { .. } | Op::Include { .. } | Op::CreateGenerator => Err(Stop::Declined),
             Op::YieldFrom { .. } | Op::BeginSilence { .. } | Op::EndSilence { .. } => Err(Stop::Declined),
@@ -232,7 +233,14 @@ impl Builder {
             }
         }
         self.prepare_for_php();
-        let onward = self.call(self.helpers.execute, [self.vm, self.record]);
+        let address = self.frame().address;
+        for &reg in if self.frame().is_real { &[][..] } else { &[Reg::CALLEE, Reg::THIS] } {
+            let value = self.borrow(self.index(reg));
+            self.write_value(address.plus(reg.offset()), value);
+        }
+        let frame = self.plus(address.base, address.offset.into());
+        let (function, instr) = (self.pointer(self.function()), self.pointer(self.instr()));
+        let onward = self.call(self.helpers.execute, [self.vm, self.record, frame, function, instr]);
         self.recover_from_php();
         self.unwind_if_failed(onward)?;
 

@@ -27,9 +27,9 @@ impl Builder {
         if !self.is(text, TypeMask::STRING) || is_change && has_declared && self.literal_name(name).is_none() {
             return Err(Stop::Declined);
         }
-        let scope = self.function().scope.map(|scope| self.class(scope)).unwrap_or_else(|| self.int(0));
+        let scope = self.scope();
         let purpose = self.int(purpose as i64);
-        let slot = self.call(self.helpers.named_property, [object, text.bits, scope, purpose]);
+        let slot = self.call(self.helpers.named_property, [self.vm, object, text.bits, scope, purpose]);
         // The table may have moved, or have been copied with the arrays in it.
         self.state.facts.forget(|memory, _| matches!(memory, Memory::Element | Memory::Unshared));
         self.expect_pointer(slot, ExitReason::Effect).map(|slot| slot.at(0))

@@ -32,7 +32,10 @@ impl Builder {
         match self.graph.node(value) {
             Node::Int(value) => Range::only(value),
             Node::Bool(value) => Range::only(value.into()),
-            _ => self.state.facts.ranges.get(&value).copied().unwrap_or(Range::FULL),
+            node => self.state.facts.ranges.get(&value).copied().unwrap_or(match node {
+                Node::Narrow(bits) => Range::new(0, (1 << bits) - 1),
+                _ => Range::FULL,
+            }),
         }
     }
 

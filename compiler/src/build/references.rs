@@ -8,7 +8,8 @@ use super::{Builder, Res, Stop};
 use crate::ir::V;
 use hathi_shared::feedback::{Probe, Seen};
 use hathi_shared::layout::ArrayKind;
-use hathi_shared::{Base, Operand, Place, Reg, Step, Tag, TypeMask};
+use hathi_shared::snapshot::ExitReason;
+use hathi_shared::{Base, Class, Operand, Place, Reg, Step, Tag, TypeMask};
 
 impl Builder {
     /// Makes a register a reference, unless it is one, and borrows that.
@@ -69,8 +70,23 @@ impl Builder {
                 let location = self.locate_variable(place, place.steps.len(), false)?;
                 self.reference_to_property(location, probe)
             }
+            (Base::Operand(base), Some((&Step::Prop(name), []))) => self.reference_by_name(base, name),
             _ => Err(Stop::Declined),
         }
+    }
+
+    /// `&$object->$name`.
+    fn reference_by_name(&mut self, object: Operand, name: Operand) -> Res<Val> {
+        let is_ordinary = |class: &Class| class.native.is_none() && !class.slots.is_empty();
+        let is_likely =
+            self.probe_of(object).classes().all(is_ordinary) && !self.last_probe().seen().contains(Seen::MISSING);
+        let (object, name, scope) = (self.read(object)?, self.read(name)?, self.scope());
+        if !is_likely || !self.is(object, TypeMask::OBJECT) || !self.is(name, TypeMask::STRING) {
+            return Err(Stop::Declined);
+        }
+        let cell = self.call(self.helpers.reference_property, [self.vm, object.bits, name.bits, scope]);
+        self.state.facts.forget(|memory, _| memory == Memory::Property);
+        self.expect_pointer(cell, ExitReason::Effect).map(|cell| self.val(Tag::Ref, cell, Owner::Heap))
     }
 
     fn reference_to_property(&mut self, location: Location, probe: &Probe) -> Res<Val> {

@@ -98,7 +98,8 @@ impl Builder {
     }
 
     pub fn sole_tag(&self, value: Val) -> Option<Tag> {
-        Tag::ALL.into_iter().find(|&tag| self.types(value) == TypeMask::of(tag))
+        let types = self.types(value).bits();
+        Tag::ALL.get(types.trailing_zeros() as usize).copied().filter(|_| types.is_power_of_two())
     }
 
     /// The same value in its simplest form, given what is known by now.
@@ -140,7 +141,7 @@ impl Builder {
 
     pub fn write_value(&mut self, to: Address, value: Val) {
         let value = self.simplest(value);
-        self.write(Width::U8, to.plus(TAG_OFFSET), value.tag);
+        self.write(Width::U32, to.plus(TAG_OFFSET), value.tag);
         if !self.is(value, TAG_ONLY) {
             self.write(Width::Word, to, value.bits);
         }
@@ -149,7 +150,7 @@ impl Builder {
     /// Fills a slot of a block that nothing else points at yet.
     pub fn initialise_value(&mut self, memory: Memory, to: Address, value: Val) {
         let value = self.simplest(value);
-        self.initialise(memory, Width::U8, to.plus(TAG_OFFSET), value.tag);
+        self.initialise(memory, Width::U32, to.plus(TAG_OFFSET), value.tag);
         // The payload of an `Undef` property says that it has not been unset.
         if self.is(value, TAG_ONLY - TypeMask::UNDEF) {
             return self.remember(memory, to, value.bits);
@@ -162,7 +163,7 @@ impl Builder {
         let value = self.simplest(value);
         self.note_stored(to, value);
         if self.simplest(old).tag != value.tag {
-            self.store(memory, Width::U8, to.plus(TAG_OFFSET), value.tag);
+            self.store(memory, Width::U32, to.plus(TAG_OFFSET), value.tag);
         }
         if !self.is(value, TAG_ONLY) {
             self.store(memory, Width::Word, to, value.bits);
@@ -209,6 +210,14 @@ impl Builder {
                 holder.is_unshared = false;
             }
         }
+    }
+
+    /// As [`Self::shared`], where the properties of an object may have gained owners too.
+    pub fn shared_with_contents(&mut self, value: Val) {
+        if self.may_be(value, TypeMask::OBJECT) {
+            self.state.facts.forget(|memory, _| memory == Memory::Unshared);
+        }
+        self.shared(value);
     }
 
     /// Counts one owner fewer. No register holds the value any more.

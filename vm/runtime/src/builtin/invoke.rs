@@ -47,7 +47,9 @@ impl Vm {
             _ => self.run_builtin(function, this, arguments, None),
         });
         self.frame = frame.prev;
-        arguments.iter_mut().for_each(|argument| drop(argument.take()));
+        for argument in arguments {
+            drop(argument.take());
+        }
         result
     }
 

@@ -11,7 +11,7 @@ use hathi_shared::*;
 use smallvec::SmallVec;
 
 /// Flags in the last word of a `Call`, whose first two are the offset of its callee and the number of its arguments.
-const GIVES_OBJECT: usize = 1;
+pub(super) const GIVES_OBJECT: usize = 1;
 const GIVES_REFERENCE: usize = 2;
 /// An argument may be a reference although its parameter takes none.
 pub(super) const HAS_RESULTS: usize = 4;
@@ -32,7 +32,7 @@ pub(super) fn call_words(call: Reg, arguments: &[Argument], result: CallResult) 
 /// `area` is a call area with `count` arguments for the frame's function, which the frame takes over.
 #[inline(always)]
 pub(crate) unsafe fn load_arguments(frame: FrameRef, area: *mut Value, count: u32) {
-    let shape = frame.function().shape;
+    let shape = &frame.function().shape;
     let (passed, fixed) = ((count & !EXTRA_NAMED) as usize, shape.fixed_params as usize);
     // SAFETY: as the caller promises. The frame borrows the head.
     unsafe {
@@ -219,9 +219,7 @@ fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, own_area: &mut O
             warn_discarded(vm, function, name)?;
         }
     }
-    if let Some(function) = function
-        .filter(|_| arguments.iter().all(|argument| argument.name.is_none() && argument.kind != ArgumentKind::Spread))
-    {
+    if let Some(function) = function.filter(|_| arguments.iter().all(Argument::is_positional)) {
         for (index, argument) in arguments.iter().enumerate() {
             adapt(vm, function, index, argument.kind, slot(index))?;
         }

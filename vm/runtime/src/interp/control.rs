@@ -50,7 +50,7 @@ fn receive(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
 
 #[inline(always)]
 pub(super) fn receive_arguments(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    if receive::needs_no_checks(vm, frame) {
+    if receive::needs_no_checks(vm, instr, frame) {
         receive::copy_captures(frame);
     } else if vm.receive(frame).is_err() {
         return unwind(vm, frame);

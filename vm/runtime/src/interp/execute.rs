@@ -88,10 +88,7 @@ pub(crate) fn execute(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Re
         Op::NewArray { ref items, shape, .. } => {
             let values =
                 items.iter().map(|&item| vm.take_with_ref(frame, item)).collect::<Res<smallvec::SmallVec<[_; 8]>>>()?;
-            single(match shape.and_then(|shape| frame.peek(Operand::Const(shape)).as_array()) {
-                Some(shape) => shape.with_values(values.into_iter()).into(),
-                None => values.into_iter().collect::<Array>().into(),
-            })
+            single(array_of(frame, shape, values.into_iter()).into())
         }
         Op::ArrayAdd { array, key, value } => {
             let value = vm.take_with_ref(frame, value)?;
@@ -198,14 +195,25 @@ pub(crate) fn execute(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Re
             drop(frame.reg(reg).take());
         }
     });
-    let ([first, second], [first_dst, second_dst]) = (results, instr.op.results());
-    if let Some(dst) = first_dst {
-        frame.put(dst, first);
+    let [first, second] = results;
+    if instr.dst != 0 {
+        std::mem::forget(frame.at(instr.dst as usize).replace(first));
     }
-    if let Some(dst) = second_dst {
+    if !second.is_undef()
+        && let Some(dst) = instr.op.results()[1]
+    {
         frame.put(dst, second);
     }
     Ok(Flow::Next)
+}
+
+/// What `NewArray` makes of its items.
+#[inline(always)]
+pub(super) fn array_of(frame: FrameRef, shape: Option<u32>, items: impl ExactSizeIterator<Item = Value>) -> Array {
+    match shape.and_then(|shape| frame.peek(Operand::Const(shape)).as_array()) {
+        Some(shape) => shape.with_values(items),
+        None => items.collect(),
+    }
 }
 
 pub(crate) fn switch(subject: &Value, cases: &[(LiteralKey, Label)], default: Label) -> Flow {

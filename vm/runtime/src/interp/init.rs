@@ -1,13 +1,9 @@
 //! The ops that start a call, and pass it a variable.
-#![allow(unsafe_code)]
 
 use crate::image::address;
 use crate::vm::{FrameRef, describe_argument, describe_scope};
 use crate::{Callable, ClassHooks, Object, Res, Str, Value, Vm};
 use hathi_shared::*;
-
-/// The size of each machine's cache of the methods that polymorphic sites have found.
-pub(crate) const METHOD_CACHE_SIZE: usize = 1024;
 
 impl Vm {
     /// The plain instance method that a site calls on a class, if it is one. The site remembers it.
@@ -19,38 +15,20 @@ impl Vm {
         key: Name,
         scope: Option<&Class>,
     ) -> Option<&'static Function> {
-        let site = address(instr);
-        let entry = &mut self.method_cache()
-            [((address(class) >> 4).wrapping_mul(31) ^ (site / size_of::<Instr>())) % METHOD_CACHE_SIZE];
-        if entry[..2] != [address(class), site] {
-            let Lookup::Found(method) = class.find_method(&key, scope) else { return None };
-            *entry = [address(class), site, address(Some(method).filter(|method| !method.modifiers.is_static())?)];
-        }
-        let method = entry[2];
-        self.remember(instr.cache, address(class), method);
-        // SAFETY: the entry holds a function.
-        Some(unsafe { &*(method as *const Function) })
+        self.plain_method(class, &key.into(), scope)
+            .inspect(|&method| self.remember(instr.cache, address(class), address(method)))
     }
 
-    /// As [`Self::bind_method`], for a name that the script has computed.
-    fn bind_named_method(
+    /// The instance method that a name means, unless that takes an error or `__call`.
+    #[inline]
+    pub(crate) fn plain_method(
         &mut self,
-        instr: &Instr,
-        class: &'static Class,
+        class: &Class,
         name: &Str,
         scope: Option<&Class>,
     ) -> Option<&'static Function> {
-        let site = address(instr);
-        let mixed = (address(class) >> 4).wrapping_mul(31) ^ (site / size_of::<Instr>()) ^ name.key_hash() as usize;
-        let entry = &mut self.method_cache()[mixed % METHOD_CACHE_SIZE];
-        // SAFETY: the entry holds zero or a function.
-        let known = unsafe { (entry[2] as *const Function).as_ref() }.filter(|_| entry[..2] == [address(class), site]);
-        known.filter(|method| Str::from(method.name.name) == *name).or_else(|| {
-            let Lookup::Found(method) = class.find_method(&name.to_lowercase(), scope) else { return None };
-            Some(method)
-                .filter(|method| !method.modifiers.is_static())
-                .inspect(|&method| *entry = [address(class), site, address(method)])
-        })
+        let Lookup::Found(method) = self.find_method(class, name, scope) else { return None };
+        Some(method).filter(|method| !method.modifiers.is_static())
     }
 
     /// The name as written, and in lower case.
@@ -74,7 +52,7 @@ impl Vm {
     ) -> Res<Callable> {
         if let (MethodName::Dynamic(name), value) = (method, frame.peek(object))
             && let Some((name, object)) = frame.peek(name).as_str().zip(value.as_object())
-            && let Some(method) = self.bind_named_method(instr, object.class(), name, frame.function().scope)
+            && let Some(method) = self.plain_method(object.class(), name, frame.function().scope)
         {
             return Ok(Callable { callee: method.into(), this: value.clone() });
         }

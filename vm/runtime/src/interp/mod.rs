@@ -1,19 +1,20 @@
 //! The interpreter: a loop over handler pointers. A call between interpreted functions does not recurse in Rust.
 //!
-//! [`execute`] says what every op means. The handlers in `fast` do the common cases and fall back on it, as native code
-//! does.
+//! [`execute`] says what every op means. The handlers in `fast` do the plain cases and fall back on it, as native code
+//! does. Those in `quick` do the commonest of these without a call.
 #![allow(unsafe_code)]
 
 pub(crate) mod bind;
 pub(crate) mod calls;
 pub(crate) mod control;
 mod execute;
-pub(crate) mod fast;
+mod fast;
 pub(crate) mod foreach;
 pub(crate) mod init;
 mod place_read;
 mod place_write;
 pub(crate) mod profile;
+mod quick;
 pub(crate) mod receive;
 pub(crate) mod record;
 mod unwind;
@@ -71,6 +72,16 @@ impl FrameRef {
 fn handler_of(instr: &Instr) -> Handler {
     // SAFETY: the cell holds only handlers. One that enters native code acquires that code itself.
     unsafe { std::mem::transmute::<usize, Handler>(instr.handler.load(Ordering::Relaxed)) }
+}
+
+/// An op's handler when it is not being watched, the one that it falls back on, and the words that they want.
+fn decode(function: &Function, constants: &[RawValue], label: usize) -> (Handler, Handler, [usize; 3]) {
+    let (fallback, mut words) = fast::decode(function, constants, label);
+    (quick::decode(function, label, &mut words).unwrap_or(fallback), fallback, words)
+}
+
+pub(crate) fn plain_handler(function: &Function, body: &Body, label: usize) -> Handler {
+    decode(function, &body.constants, label).0
 }
 
 /// Runs until the innermost entry frame leaves or yields.
@@ -145,13 +156,14 @@ impl Vm {
         let instrs = code.ops.iter().enumerate().map(|(label, op)| {
             let cache = next_slot;
             next_slot = cache.plus(op.cache_slots(code));
-            let (handler, words, dst) = fast::decode(function, &constants, label);
+            let (handler, fallback, words) = decode(function, &constants, label);
             Instr {
                 handler: AtomicUsize::new(handler as usize),
                 words,
-                dst: dst.map_or(0, Reg::offset) as u32,
+                dst: op.results()[0].map_or(0, Reg::offset) as u32,
                 cache,
                 op,
+                fallback: fallback as usize,
                 native: AtomicUsize::new(0),
             }
         });

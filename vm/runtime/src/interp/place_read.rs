@@ -3,10 +3,11 @@
 
 use super::bind::if_literal;
 use crate::image::address;
-use crate::ops::Resolved;
 use crate::vm::{FrameRef, GLOBAL_TABLE};
 use crate::{Access, ClassHooks, Object, Presence, Res, Str, Value, Vm};
-use hathi_shared::{Base, CacheSlot, FetchMode, Instr, Op, Operand, Place, Reg, Step};
+use hathi_shared::{
+    Base, CacheSlot, FetchMode, Function, Instr, Literal, Lookup, Op, Operand, Place, Property, Reg, Step, Storage,
+};
 
 /// Whether a quiet fetch is for `empty()`: what follows it asks for its truth.
 fn is_empty_test(instr: &Instr, frame: FrameRef) -> bool {
@@ -17,6 +18,7 @@ fn is_empty_test(instr: &Instr, frame: FrameRef) -> bool {
 impl Vm {
     /// Has a step's slot remember where instances of a class keep a plain property: its address, shifted left by 16
     /// bits, and the index of its slot. An op that writes remembers only what it may write.
+    #[inline]
     pub(crate) fn remember_property(
         &mut self,
         slot: Option<CacheSlot>,
@@ -27,15 +29,32 @@ impl Vm {
     ) {
         let class = object.class();
         let Some(slot) = slot.filter(|&slot| self.cached_for(slot, class).is_none()) else { return };
-        let hooks = ClassHooks::of(class);
-        if let Ok(Resolved::Slot(index, property)) =
-            self.resolve_property(object, name, Access::from_scope(access.scope), true)
-            && hooks.read_property.is_none()
-            && hooks.write_property.is_none()
+        let is_intercepted = |hooks: &ClassHooks| hooks.read_property.is_some() || hooks.write_property.is_some();
+        if let Lookup::Found(property @ &Property { storage: Storage::Slot(index), .. }) =
+            self.find_property(class, name, access.scope)
+            && !property.has_hooks()
+            && (class.native.is_none() || !is_intercepted(ClassHooks::of(class)))
             && (!writes || property.is_writable_from(access.scope))
         {
-            self.remember(slot, address(class), address(property) << 16 | index);
+            self.remember(slot, address(class), address(property) << 16 | index as usize);
         }
+    }
+
+    /// As [`Self::remember_property`], for a step of an op's place. Gives what it has remembered.
+    #[inline(never)]
+    pub(crate) fn bind_property(
+        &mut self,
+        function: &Function,
+        instr: &Instr,
+        step: usize,
+        object: &Object,
+    ) -> Option<usize> {
+        let Step::Prop(Operand::Const(name)) = instr.op.place()?.steps[step] else { return None };
+        let Literal::Str(name) = function.code.literals[name as usize] else { return None };
+        let (slot, writes) =
+            (instr.cache.plus(1 + step), !matches!(instr.op, Op::Fetch { .. } | Op::Isset { .. } | Op::Send { .. }));
+        self.remember_property(Some(slot), object, &name.into(), Access::from_scope(function.scope), writes);
+        self.cached_for(slot, object.class())
     }
 
     pub(super) fn name_of(&mut self, frame: FrameRef, name: Operand) -> Res<Str> {
@@ -91,13 +110,12 @@ impl Vm {
                 Step::Append => return Err(self.error("Cannot use [] for reading")),
                 Step::Prop(operand) => match (value.as_object(), self.name_of(frame, operand)?) {
                     (Some(object), name) => {
-                        let writes = matches!(instr.op, Op::Send { .. });
                         self.remember_property(
                             if_literal(operand, instr.cache.plus(1 + index)),
                             object,
                             &name,
                             Access::of(frame),
-                            writes,
+                            false,
                         );
                         self.read_property(object, &name, Access::of(frame), quiet)?
                     }

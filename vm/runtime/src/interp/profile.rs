@@ -3,7 +3,7 @@
 //! The ops that count heat, `Receive`, `Loop` and `Resume`, keep their cells for the compiler to swap.
 #![allow(unsafe_code)]
 
-use super::{Handler, Next, control, fast};
+use super::{Handler, Next, control};
 use crate::vm::{FrameRef, Variable};
 use crate::{Callable, Key, Peek, Tag, Value, View, Vm};
 use hathi_shared::feedback::{Probe, Seen, Site};
@@ -23,16 +23,18 @@ pub(crate) fn start(vm: &Vm, function: &'static Function, watches: bool) -> &'st
         Site::all_of(code)
     });
     if is_new && watches {
-        (0..).zip(sites).for_each(|(label, site)| watch(body, site, label));
+        (0..).zip(sites).for_each(|(label, site)| watch(function, site, label));
     }
     sites
 }
 
-pub(crate) fn watch(body: &Body, site: &Site, label: Label) {
-    let instr = &body.instrs[label as usize];
+pub(crate) fn watch(function: &Function, site: &Site, label: Label) {
+    let Some(instr) = function.body.get().map(|body| &body.instrs[label as usize]) else { return };
     site.budget.store(BUDGET, Relaxed);
-    if !matches!(instr.op, Op::Receive | Op::Loop { .. } | Op::Resume) {
-        instr.handler.store(profiled as *const () as usize, Relaxed);
+    match instr.op {
+        Op::Receive => function.watches_entry.store(true, Relaxed),
+        Op::Loop { .. } | Op::Resume => {}
+        _ => instr.handler.store(profiled as *const () as usize, Relaxed),
     }
 }
 
@@ -51,10 +53,11 @@ fn spend(site: &Site, is_new: bool) -> bool {
 /// Notes the arguments and captured variables of a frame that stands at `Receive`.
 #[inline(always)]
 pub(super) fn note_entry(frame: FrameRef) {
-    if let Some([site, ..]) = frame.function().sites()
-        && site.budget.load(Relaxed) > 0
+    if frame.function().is_entry_watched()
+        && let Some([site, ..]) = frame.function().sites()
     {
         spend(site, note_arguments(site, frame));
+        frame.function().watches_entry.store(site.budget.load(Relaxed) > 0, Relaxed);
     }
 }
 
@@ -90,11 +93,11 @@ fn profiled(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     // Another thread may see the handler before it sees the sites.
     let Some(site) = function.sites().map(|sites| &sites[label]) else { return complete(vm, instr, frame) };
     if site.budget.load(Relaxed) <= 1 {
-        instr.handler.store(fast::decode(function, &body.constants, label).0 as usize, Relaxed);
+        instr.handler.store(super::plain_handler(function, body, label) as usize, Relaxed);
     }
     let (next, is_new) = observe(vm, instr, frame, site, complete);
     if is_new {
-        watch(body, site, label as Label);
+        watch(function, site, label as Label);
     }
     next
 }

@@ -1,10 +1,12 @@
 //! A function's two ends: checking what it is given, and what it returns.
+#![allow(unsafe_code)]
 
+use crate::image::address;
 use crate::ops::{Coercion, TypeScope};
 use crate::vm::FrameRef;
 use crate::{Array, Res, Unwind, Value, Vm};
 use hathi_shared::layout::closure_slot;
-use hathi_shared::{CodeFlags, Initializer, Modifiers, Operand, Param, Reg, TypeMask};
+use hathi_shared::{CacheSlot, CodeFlags, Initializer, Instr, Modifiers, Operand, Param, Reg, Type, TypeMask};
 
 /// Copies a closure's captured variables into its locals.
 #[inline(always)]
@@ -18,13 +20,20 @@ pub(crate) fn copy_captures(frame: FrameRef) {
     }
 }
 
-/// Whether each argument is there and has its type as it is.
+/// Whether each argument has its type as it is, or is missing and has a literal default. It fills those in.
 #[inline(always)]
-pub(super) fn needs_no_checks(vm: &Vm, frame: FrameRef) -> bool {
+pub(super) fn needs_no_checks(vm: &mut Vm, instr: &Instr, frame: FrameRef) -> bool {
     let function = frame.function();
     let fits = |(index, mask): (usize, &TypeMask)| {
-        let (value, ty) = (frame.reg(Reg::local(index)).plain(), || function.code.params[index].ty.as_ref());
-        mask.has(value.tag()) || ty().is_some_and(|ty| vm.has_type(value, ty, TypeScope::of(function, frame.this())))
+        let slot = frame.reg(Reg::local(index));
+        if slot.is_undef() {
+            // SAFETY: the defaults are immortal.
+            slot.replace(unsafe { Value::from_raw(vm.body_of(function).defaults[index]) });
+            return !slot.is_undef();
+        }
+        let ty = || function.code.params[index].ty.as_ref();
+        mask.has(slot.plain().tag())
+            || ty().is_some_and(|ty| vm.has_type_at(instr.cache.plus(1 + index), slot.plain(), ty, frame))
     };
     function.shape.receives_simply && function.masks.iter().enumerate().all(fits)
 }
@@ -35,6 +44,20 @@ fn call_site(frame: FrameRef) -> Option<(crate::Name, u32)> {
 }
 
 impl Vm {
+    /// As [`Self::has_type`], for the running function. The slot's value remembers a class that will always have the type.
+    #[inline(always)]
+    pub(super) fn has_type_at(&mut self, slot: CacheSlot, value: &Value, ty: &Type, frame: FrameRef) -> bool {
+        let Some(class) = value.as_object().map(|object| object.class()) else { return ty.mask.has(value.tag()) };
+        if self.cached(slot).value == address(class) {
+            return true;
+        }
+        let fits = self.class_has_type(class, ty, TypeScope::of(frame.function(), frame.this()));
+        if fits && !self.has_class_aliases() && !ty.mask.contains(TypeMask::STATIC) {
+            self.remember(slot, self.cached(slot).key, address(class));
+        }
+        fits
+    }
+
     pub(super) fn receive(&mut self, frame: FrameRef) -> Res<()> {
         let function = frame.function();
         if function.code.flags.contains(CodeFlags::DEPRECATED) {

@@ -96,7 +96,8 @@ impl<'a> Walk<'a> {
                 return Err(vm.error("Cannot use temporary expression in write context"));
             }
             Base::Operand(Operand::Var(reg) | Operand::Temp(reg)) => {
-                undefined = frame.reg(reg).is_undef().then(|| format!("variable ${}", frame.local_name(reg)));
+                undefined = (frame.reg(reg).is_undef() && intent != Intent::Write)
+                    .then(|| format!("variable ${}", frame.local_name(reg)));
                 if frame.reg(reg).as_object().is_some() && !place.steps.is_empty() {
                     anchor = frame.reg(reg).clone();
                 }

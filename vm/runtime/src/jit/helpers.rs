@@ -6,13 +6,13 @@ use super::{arrays, exit, names, strings};
 use crate::classes::generator;
 use crate::heap::heap;
 use crate::interp::{self, Flow};
-use crate::vm::{Bail, into_raw_result};
+use crate::vm::{Bail, FrameRef, into_raw_result};
 use crate::{Peek, Ref, Res, Tag, Value, Vm};
-use hathi_shared::abi::{CALL_HEAD, Frame, VmState};
+use hathi_shared::abi::{CALL_HEAD, Frame, FrameFlags, VmState};
 use hathi_shared::helpers::{Helpers, UNWINDING};
 use hathi_shared::layout::{ObjectHeader, RefCell};
 use hathi_shared::snapshot::Activation;
-use hathi_shared::{BinaryOp, Function, Property, RawValue, UnaryOp};
+use hathi_shared::{BinaryOp, Function, Instr, Op, Property, RawValue, UnaryOp};
 
 pub(super) static HELPERS: Helpers = Helpers {
     exit_function: exit::exit_function,
@@ -24,6 +24,9 @@ pub(super) static HELPERS: Helpers = Helpers {
     forces_exit,
     bind: names::bind,
     find_method: names::find_method,
+    named_method: names::named_method,
+    reference_property: names::reference_property,
+    clone_object,
     find_property: names::find_property,
     named_property: names::named_property,
     make_reference,
@@ -92,13 +95,34 @@ pub(super) unsafe fn borrowed(bits: u64, tag: Tag) -> Peek<'static> {
     unsafe { Peek::new(RawValue { bits, tag }) }
 }
 
-unsafe extern "C" fn execute(state: *mut VmState, record: *mut Activation) -> i64 {
+unsafe extern "C" fn execute(
+    state: *mut VmState,
+    record: *mut Activation,
+    frame: *mut Frame,
+    function: &'static Function,
+    instr: &'static Instr,
+) -> i64 {
     // SAFETY: native code has stored the op's operands and named a snapshot.
     unsafe {
-        let frame = exit::fill_frames(record.cast());
+        let frame = match instr.op {
+            // Its parameters may be constants that only the snapshot has.
+            Op::Receive => exit::fill_frames(record.cast()),
+            _ if frame == (*record).prev => FrameRef::new(frame),
+            _ => {
+                frame.write(Frame {
+                    prev: record.cast(),
+                    pc: std::ptr::null(),
+                    function,
+                    flags: FrameFlags::UNLINKED,
+                    detail: 0,
+                });
+                FrameRef::new(frame)
+            }
+        };
+        frame.stand_at(instr);
         Vm::at_boundary(state, record.cast(), |vm| {
-            match interp::execute(vm, frame.instr(), frame).and_then(|flow| vm.poll().map(|()| flow)) {
-                Ok(Flow::Next) => frame.label() as i64 + 1,
+            match interp::execute(vm, instr, frame).and_then(|flow| vm.poll().map(|()| flow)) {
+                Ok(Flow::Next) => 0,
                 Ok(Flow::Jump(label)) => label.into(),
                 Err(_) => UNWINDING,
             }
@@ -199,13 +223,24 @@ unsafe extern "C" fn register_object(object: *mut ObjectHeader) -> u64 {
     heap().register(object).into()
 }
 
+unsafe extern "C" fn clone_object(state: *mut VmState, object: *mut ObjectHeader) -> usize {
+    // SAFETY: the object is borrowed.
+    let object = unsafe { borrowed(object as u64, Tag::Object) };
+    let plain = object
+        .as_object()
+        .filter(|it| it.class().magic.clone.is_none() && it.class().native.is_none() && !it.is_lazy());
+    let copy = |vm: &mut Vm| plain.and_then(|object| vm.copy_plainly(object).ok());
+    // SAFETY: the state belongs to the current VM.
+    unsafe { probe(state, |vm| copy(vm).map_or(0, |copy| Value::from(copy).into_raw().bits as usize)) }
+}
+
 unsafe extern "C" fn new_reference(bits: u64, tag: Tag) -> *mut RefCell {
     // SAFETY: the value is owned.
     Value::from(Ref::new(unsafe { Value::from_raw(RawValue { bits, tag }) })).into_raw().bits as *mut RefCell
 }
 
-unsafe extern "C" fn make_reference(slot: *mut RawValue, holder: Option<&'static Property>) -> *mut RefCell {
-    // SAFETY: the slot holds a value that is no reference.
+pub(super) unsafe extern "C" fn make_reference(slot: *mut RawValue, holder: Option<&'static Property>) -> *mut RefCell {
+    // SAFETY: the slot holds a value.
     let reference = unsafe { &mut *slot.cast::<Value>() }.make_ref();
     holder.inspect(|property| reference.add_holder(property));
     reference.address() as *mut RefCell

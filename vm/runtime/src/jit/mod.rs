@@ -11,7 +11,7 @@ mod traces;
 
 pub(crate) use exit::{fill_frames, frames_with_owners};
 pub(crate) use names::bind_quietly;
-pub(crate) use tiering::{count_heat, resume_natively};
+pub(crate) use tiering::{count_heat, count_quietly, resume_natively};
 
 use hathi_shared::job::Service;
 

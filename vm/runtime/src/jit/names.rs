@@ -1,13 +1,13 @@
 //! What native code asks about names and classes. [`hathi_shared::helpers::Helpers`] has each helper's contract.
 #![allow(unsafe_code)]
 
-use super::helpers::{borrowed, probe};
+use super::helpers::{borrowed, make_reference, probe};
 use crate::image::address;
 use crate::ops::TypeScope;
-use crate::{Access, Key, Object, Res, Str, Tag, Value, Vm};
+use crate::{Key, Object, Res, Str, Tag, Value, Vm};
 use hathi_shared::abi::VmState;
 use hathi_shared::helpers::PropertyUse;
-use hathi_shared::layout::{ObjectHeader, StrHeader};
+use hathi_shared::layout::{ObjectHeader, RefCell, StrHeader};
 use hathi_shared::*;
 
 fn literal_name(function: &Function, operand: Operand) -> Option<Str> {
@@ -48,9 +48,7 @@ fn bind_names(vm: &mut Vm, function: &'static Function, instr: &'static Instr) -
 
 /// Binds an op's names, unless that would have an effect.
 pub(crate) fn bind_quietly(vm: &mut Vm, function: &'static Function, instr: &'static Instr) {
-    vm.probing = true;
-    _ = bind_names(vm, function, instr);
-    vm.probing = false;
+    vm.quietly(|vm| bind_names(vm, function, instr));
 }
 
 pub(super) unsafe extern "C" fn bind(state: *mut VmState, function: &'static Function, instr: &'static Instr) {
@@ -69,6 +67,42 @@ pub(super) unsafe extern "C" fn find_method(
     unsafe { Vm::of(state) }.bind_method(instr, class, name.key, function.scope).map_or(0, address)
 }
 
+pub(super) unsafe extern "C" fn named_method(
+    state: *mut VmState,
+    class: &'static Class,
+    name: *mut StrHeader,
+    scope: Option<&'static Class>,
+) -> usize {
+    // SAFETY: the state belongs to the current VM, and the name is borrowed.
+    let (vm, name) = unsafe { (Vm::of(state), borrowed(name as u64, Tag::Str)) };
+    name.as_str().and_then(|name| vm.plain_method(class, name, scope)).map_or(0, address)
+}
+
+pub(super) unsafe extern "C" fn reference_property(
+    state: *mut VmState,
+    object: *mut ObjectHeader,
+    name: *mut StrHeader,
+    scope: Option<&'static Class>,
+) -> *mut RefCell {
+    // SAFETY: the state belongs to the current VM, and the others are borrowed.
+    let (vm, object, name) =
+        unsafe { (Vm::of(state), borrowed(object as u64, Tag::Object), borrowed(name as u64, Tag::Str)) };
+    let mut find = || {
+        let object = object.as_object().filter(|object| object.class().native.is_none())?;
+        let Lookup::Found(property @ &Property { storage: Storage::Slot(index), .. }) =
+            vm.find_property(object.class(), name.as_str()?, scope)
+        else {
+            return None;
+        };
+        let is_plain = !property.has_hooks() && !property.is_readonly() && property.is_writable_from(scope);
+        let tag = object.slots().get(index as usize).map(Value::tag).filter(|&tag| is_plain && tag != Tag::Undef)?;
+        let slot = object.slot_ptr(index as usize).cast();
+        // SAFETY: the slot holds a value.
+        Some(unsafe { make_reference(slot, Some(property).filter(|_| tag != Tag::Ref)) })
+    };
+    find().unwrap_or(std::ptr::null_mut())
+}
+
 pub(super) unsafe extern "C" fn find_property(
     state: *mut VmState,
     function: &'static Function,
@@ -79,13 +113,7 @@ pub(super) unsafe extern "C" fn find_property(
     let find = |vm: &mut Vm| {
         // SAFETY: the object is borrowed.
         let object = unsafe { borrowed(object as u64, Tag::Object) };
-        let (object, slot) = (object.as_object()?, instr.cache.plus(1 + step));
-        let Step::Prop(name) = instr.op.place()?.steps[step] else { return None };
-        let access = Access::from_scope(function.scope);
-        // The interpreter's `Send` may write through the same slot.
-        let writes = !matches!(instr.op, Op::Fetch { .. } | Op::Isset { .. });
-        vm.remember_property(Some(slot), object, &literal_name(function, name)?, access, writes);
-        let index = vm.cached_for(slot, object.class())? as u16;
+        let index = vm.bind_property(function, instr, step, object.as_object()?)? as u16;
         Some(size_of::<ObjectHeader>() + usize::from(index) * size_of::<RawValue>())
     };
     // SAFETY: the state belongs to the current VM.
@@ -93,25 +121,33 @@ pub(super) unsafe extern "C" fn find_property(
 }
 
 pub(super) unsafe extern "C" fn named_property(
+    state: *mut VmState,
     object: *mut ObjectHeader,
     name: *mut StrHeader,
     scope: Option<&'static Class>,
     purpose: PropertyUse,
 ) -> *const RawValue {
-    // SAFETY: both are borrowed.
-    let (object, name) = unsafe { (borrowed(object as u64, Tag::Object), borrowed(name as u64, Tag::Str)) };
+    // SAFETY: the state belongs to the current VM, and the others are borrowed.
+    let (vm, object, name) =
+        unsafe { (Vm::of(state), borrowed(object as u64, Tag::Object), borrowed(name as u64, Tag::Str)) };
     let found =
-        object.as_object().zip(name.as_str()).and_then(|(object, name)| find_named(object, name, scope, purpose));
+        object.as_object().zip(name.as_str()).and_then(|(object, name)| find_named(vm, object, name, scope, purpose));
     found.unwrap_or(std::ptr::null())
 }
 
 #[inline(always)]
-fn find_named(object: &Object, name: &Str, scope: Option<&Class>, purpose: PropertyUse) -> Option<*const RawValue> {
+fn find_named(
+    vm: &mut Vm,
+    object: &Object,
+    name: &Str,
+    scope: Option<&Class>,
+    purpose: PropertyUse,
+) -> Option<*const RawValue> {
     let (class, reads) = (object.class(), matches!(purpose, PropertyUse::Read | PropertyUse::ReadQuietly));
     if class.native.is_some() || object.is_lazy() || name.first() == Some(&0) {
         return None;
     }
-    let slot = match if class.properties.is_empty() { Lookup::Missing } else { class.find_property(name, scope) } {
+    let slot = match if class.properties.is_empty() { Lookup::Missing } else { vm.find_property(class, name, scope) } {
         Lookup::Found(property @ Property { storage: Storage::Slot(index), .. }) if reads && !property.has_hooks() => {
             return Some(object.slot_ptr(*index as usize).cast_const().cast());
         }

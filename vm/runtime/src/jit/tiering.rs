@@ -3,7 +3,7 @@
 
 use super::{Regions, traces};
 use crate::heap::heap;
-use crate::interp::{Next, calls, control, fast, profile, unwind};
+use crate::interp::{Next, calls, control, plain_handler, profile, unwind};
 use crate::vm::FrameRef;
 use crate::{Array, Value, Vm};
 use hathi_shared::abi::FrameEntry;
@@ -29,6 +29,18 @@ pub(crate) fn count_heat(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) ->
     let counter = unsafe { &mut (*vm.cache_entry(instr.cache)).key };
     *counter += 1;
     if *counter & vm.heat_mask == 0 { consider(vm, instr, frame, *counter) } else { None }
+}
+
+/// As [`count_heat`], unless the counter is due to be looked at: then it gives false, and counts nothing.
+#[inline(always)]
+pub(crate) fn count_quietly(vm: &mut Vm, instr: &Instr) -> bool {
+    // SAFETY: the op's slot lies inside the cache.
+    let counter = unsafe { &mut (*vm.cache_entry(instr.cache)).key };
+    let is_quiet = (*counter + 1) & vm.heat_mask != 0;
+    if is_quiet {
+        *counter += 1;
+    }
+    is_quiet
 }
 
 #[cold]
@@ -72,8 +84,7 @@ pub(super) fn submit(vm: &Vm, region: RegionId, trace: Option<&'static Trace>, f
         generator_class: vm.image.generator_class(),
         empty_array: Array::new().address(),
     };
-    let constants = &vm.body_of(region.function).constants;
-    let counting_handler = fast::decode(region.function, constants, region.label as usize).0 as usize;
+    let counting_handler = plain_handler(region.function, vm.body_of(region.function), region.label as usize) as usize;
     if !jit.service.submit(Job { region, trace, runtime, counting_handler }) {
         site.set_tier(from);
     }
@@ -141,7 +152,7 @@ pub(super) fn note_exit(vm: &mut Vm, exit: &Snapshot) -> Option<&'static Trace> 
     if runs_destructors {
         site.result().note(Default::default(), Seen::DESTRUCTORS);
     } else if is_watched && trace.is_none() {
-        profile::watch(vm.body_of(function), site, *label);
+        profile::watch(function, site, *label);
     }
     let is_current = start.tier() == Tier::Native && start.compilations.load(Ordering::Relaxed) == exit.generation;
     if is_current && exit.generation < LAST_GENERATION && count > jit.thresholds.hot_exit * u32::from(exit.generation) {

@@ -142,7 +142,10 @@ impl Vm {
             View::Null => Array::new(),
             View::Object(object) if object.closure_function().is_none() => {
                 let table = self.properties_for(object, Purpose::ArrayCast)?;
-
+                // No declared name is numeric.
+                if object.dynamic_properties().is_none() && object.class().native.is_none() && !object.is_lazy() {
+                    return Ok(table);
+                }
                 Array::from_pairs(table.iter_with_refs().map(|(key, value)| (key.normalized(), value.clone_element())))
             }
             _ => self.check_not_nan(&value, "array").map(|()| Array::from_iter([value.clone()]))?,

@@ -1,5 +1,6 @@
 //! Joining strings and integers, which takes no conversion that could raise anything.
 
+use crate::number::short_decimal;
 use crate::{Peek, Str, Value, Vm};
 use hathi_shared::SHORT_STRING;
 
@@ -12,6 +13,7 @@ pub(crate) fn printed_length(part: &Value) -> usize {
     match (part.as_str(), part.as_int()) {
         (Some(text), _) => text.len(),
         (_, Some(0..10_000)) => 4,
+        (_, Some(10_000..100_000_000)) => 8,
         _ => INT_DIGITS,
     }
 }
@@ -24,14 +26,17 @@ pub(crate) fn push_part(text: &mut Str, part: &Value) {
     }
 }
 
-/// Joins strings that are short even together, in registers.
+/// Joins parts that are short even together, in registers.
 #[inline(always)]
 fn join_short(parts: &[Peek]) -> Option<Str> {
     let (mut block, mut length) = (0u128, 0);
     for part in parts {
-        let part = part.as_str()?;
-        block |= part.short()?.wrapping_shl(8 * length as u32);
-        length += part.len();
+        let (bytes, len) = match part.as_str() {
+            Some(text) => (text.short()?, text.len()),
+            None => short_decimal(part.as_int()?)?,
+        };
+        block |= bytes.wrapping_shl(8 * length as u32);
+        length += len;
     }
     Some(Str::from_short(block, length))
 }
@@ -50,14 +55,18 @@ impl Vm {
         if !self.has_room_for(length) {
             return None;
         }
+        // With room for a whole block after the last part's start, each short part is copied as one.
+        let last_length = printed_length(&parts[parts.len() - 1]);
         let is_reusable = |first: &&mut Value| {
             first.as_str().is_some_and(Str::is_unique) && parts[1..].iter().all(|part| part.raw() != first.raw())
         };
         let (mut text, rest) = match first.filter(is_reusable).and_then(|first| first.take().into_str()) {
             Some(first) => (first, &parts[1..]),
-            None => (Str::with_capacity(length + if parts.len() > 2 { SHORT_STRING - 1 } else { 0 }), parts),
+            None => (Str::with_capacity(length + SHORT_STRING.saturating_sub(last_length)), parts),
         };
-        rest.iter().for_each(|part| push_part(&mut text, part));
+        for part in rest {
+            push_part(&mut text, part);
+        }
         Some(text)
     }
 }

@@ -17,7 +17,7 @@ impl Vm {
         quiet: bool,
     ) -> Res<Resolved> {
         let class = object.class();
-        Ok(match class.find_property(name, access.scope) {
+        Ok(match self.find_property(class, name, access.scope) {
             Lookup::Hidden(property) => Resolved::Hidden(property),
             Lookup::Missing if name.first() == Some(&0) && !quiet => {
                 return Err(self.error("Cannot access property starting with \"\\0\""));

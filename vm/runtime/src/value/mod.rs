@@ -133,7 +133,7 @@ macro_rules! counted {
                 // SAFETY: we own a count, and give it up.
                 unsafe {
                     if is_last_release(self.0.as_ptr().cast()) {
-                        free(self.0.as_ptr() as u64, Tag::$tag);
+                        free_value(self.0.as_ptr() as u64, Tag::$tag);
                     }
                 }
             }
@@ -291,6 +291,25 @@ impl Value {
         old
     }
 
+    /// Lets go of a counted value and leaves `Undef`, unless this is its last owner. Says whether nothing is left to release.
+    #[inline(always)]
+    pub(crate) fn release_if_shared(&mut self) -> bool {
+        if self.tag.is_counted() {
+            // SAFETY: we own a count, and keep it if it is the last.
+            if unsafe { is_last_release(self.bits as *mut i32) } {
+                return false;
+            }
+            self.tag = Tag::Undef;
+        }
+        true
+    }
+
+    /// The payload and the tag of a number.
+    #[inline(always)]
+    pub(crate) fn number_bits(&mut self) -> Option<(&mut u64, Tag)> {
+        matches!(self.tag, Tag::Int | Tag::Float).then_some((&mut self.bits, self.tag))
+    }
+
     #[inline(always)]
     pub fn view(&self) -> View<'_> {
         let payload = std::ptr::from_ref(&self.bits);
@@ -412,7 +431,7 @@ impl Value {
     }
 
     /// PHP's conversion to bool.
-    #[inline]
+    #[inline(always)]
     pub fn is_truthy(&self) -> bool {
         match self.plain().view() {
             View::Null => false,

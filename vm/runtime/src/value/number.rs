@@ -47,26 +47,56 @@ pub fn parse_prefix(text: &[u8]) -> Option<(Number, bool)> {
     plain_digits(text).map(|value| (Number::Int(value), true)).or_else(|| parse_any_prefix(text))
 }
 
+const EACH_BYTE: u64 = u64::MAX / 255;
+const ZEROS: u64 = EACH_BYTE * b'0' as u64;
+
+/// Whether each byte is below ten.
+#[inline(always)]
+fn are_digits(block: u64) -> bool {
+    (block | block.wrapping_add(EACH_BYTE * 6)) & (EACH_BYTE * 0xf0) == 0
+}
+
 /// The value of nothing but digits, if they are too few to overflow. It takes them eight at a time.
 #[inline(always)]
 fn plain_digits(text: &[u8]) -> Option<i64> {
-    const EACH: u64 = u64::MAX / 255;
     let (first, blocks) = Some(text).filter(|text| (1..=18).contains(&text.len()))?.as_rchunks::<8>();
     let start =
         first.iter().try_fold(0, |sum, byte| Some(sum * 10 + u64::from(byte.checked_sub(b'0').filter(|&it| it < 10)?)));
     let value = blocks.iter().try_fold(start?, |sum, &block| {
-        let digits = u64::from_le_bytes(block) ^ (EACH * u64::from(b'0'));
+        let digits = u64::from_le_bytes(block) ^ ZEROS;
         let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)) & 0x00ff_00ff_00ff_00ff;
         let quads = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-        let are_digits = (digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xf0) == 0;
-        are_digits.then(|| sum * 100_000_000 + (quads & 0xffff) * 10_000 + (quads >> 32))
+        are_digits(digits).then(|| sum * 100_000_000 + (quads & 0xffff) * 10_000 + (quads >> 32))
     });
     value.map(|value| value as i64)
 }
 
+/// The digits of a natural number as a little-endian block, and how many they are, if they fit in one. Computing them in
+/// registers spares a wide load of what narrow stores have just written, which would stall.
+#[inline(always)]
+pub(crate) fn short_decimal(value: i64) -> Option<(u128, usize)> {
+    const EIGHT_DIGITS: u64 = 100_000_000;
+    let spread = |number: u64| {
+        let quads = (number / 10_000) | ((number % 10_000) << 32);
+        let high = ((quads * 10_486) >> 20) & 0x0000_007f_0000_007f;
+        let pairs = high | ((quads - 100 * high) << 16);
+        let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+        tens | ((pairs - 10 * tens) << 8)
+    };
+    let value = u64::try_from(value).ok().filter(|&value| value < EIGHT_DIGITS * EIGHT_DIGITS)?;
+    let high = if value < EIGHT_DIGITS { 0 } else { spread(value / EIGHT_DIGITS) };
+    let digits = u128::from(high) | u128::from(spread(value % EIGHT_DIGITS)) << 64;
+    let zeros = (digits | 1 << 120).trailing_zeros() / 8;
+    Some(((digits | (u128::MAX / 255 * u128::from(b'0'))) >> (8 * zeros), 16 - zeros as usize))
+}
+
 fn parse_any_prefix(text: &[u8]) -> Option<(Number, bool)> {
     let run = |from: usize, test: fn(u8) -> bool| from + text[from..].iter().take_while(|&&byte| test(byte)).count();
-    let digits = |from| run(from, |byte| byte.is_ascii_digit());
+    let digits = |from: usize| {
+        let blocks =
+            text[from..].as_chunks::<8>().0.iter().take_while(|block| are_digits(u64::from_le_bytes(**block) ^ ZEROS));
+        run(from + 8 * blocks.count(), |byte| byte.is_ascii_digit())
+    };
     let start = run(0, is_space);
     let first_digit = start + usize::from(matches!(text.get(start), Some(b'+' | b'-')));
     let integer_end = digits(first_digit);
@@ -86,7 +116,9 @@ fn parse_any_prefix(text: &[u8]) -> Option<(Number, bool)> {
         return Some((Number::Int(if text[start] == b'-' { -magnitude } else { magnitude }), is_whole));
     }
     let literal = std::str::from_utf8(&text[start..end]).ok()?;
-    let number = literal.parse().map(Number::Int).or_else(|_| literal.parse().map(Number::Float)).ok()?;
+    let may_be_int = end == integer_end && (end - first_digit < 20 || text[first_digit] == b'0');
+    let int = may_be_int.then(|| literal.parse().ok()).flatten();
+    let number = int.map(Number::Int).or_else(|| literal.parse().map(Number::Float).ok())?;
     Some((number, is_whole))
 }
 

@@ -1,6 +1,7 @@
 //! Byte strings. One with a single owner grows in place, so it also serves as a builder.
 #![allow(unsafe_code)]
 
+use super::number::short_decimal;
 use crate::heap::{heap, usable_size};
 use hathi_shared::layout::StrHeader;
 use hathi_shared::{Name, SHORT_STRING, hash_bytes, hash_short};
@@ -72,14 +73,22 @@ impl Str {
         Self::from_bytes(bytes.as_ref())
     }
 
-    #[inline]
+    #[inline(always)]
     fn from_bytes(bytes: &[u8]) -> Self {
         match bytes {
             [] => Self::default(),
             [byte] => Name::of_byte(*byte).into(),
             _ => {
                 let mut text = Self::with_capacity(bytes.len());
-                text.push(bytes);
+                if bytes.len() > MAX_STRING_LEN {
+                    text.push(bytes);
+                    return text;
+                }
+                // SAFETY: the string is ours, and has the room.
+                unsafe {
+                    copy_bytes(bytes, text.data());
+                    text.0.as_mut().len = bytes.len() as u32;
+                }
                 text
             }
         }
@@ -106,7 +115,11 @@ impl Str {
 
     #[inline]
     pub fn from_int(value: i64) -> Self {
-        Self::new(itoa::Buffer::new().format(value))
+        match short_decimal(value) {
+            Some((digit, 1)) => Name::of_byte(digit as u8).into(),
+            Some((block, len)) => Self::from_short(block, len),
+            None => Self::new(itoa::Buffer::new().format(value)),
+        }
     }
 
     #[inline(always)]
@@ -175,6 +188,21 @@ impl Str {
             };
         }
         self.header().hash
+    }
+
+    #[inline(always)]
+    pub(crate) fn known_hash(&self) -> Option<u32> {
+        Some(self.header().hash).filter(|&hash| hash != 0)
+    }
+
+    /// Whether the two are equal, unless only a long comparison can tell.
+    #[inline(always)]
+    pub(crate) fn equals_quickly(&self, other: &Self) -> Option<bool> {
+        if self.is(other) || self.len() != other.len() {
+            Some(self.is(other))
+        } else {
+            Some(self.short()? == other.short()?)
+        }
     }
 
     /// Shares the string if the range is all of it.
@@ -322,7 +350,9 @@ impl Str {
 
     #[inline]
     pub fn push_int(&mut self, value: i64) {
-        self.push(itoa::Buffer::new().format(value).as_bytes());
+        if !short_decimal(value).is_some_and(|(block, len)| self.push_block(block, len)) {
+            self.push_apart(itoa::Buffer::new().format(value).as_bytes());
+        }
     }
 
     /// Appends `count` copies of a byte.
@@ -423,9 +453,7 @@ impl std::borrow::Borrow<[u8]> for Str {
 impl PartialEq for Str {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        self.is(other)
-            || self.len() == other.len()
-                && self.short().map_or_else(|| self.bytes() == other.bytes(), |own| Some(own) == other.short())
+        self.equals_quickly(other).unwrap_or_else(|| self.bytes() == other.bytes())
     }
 }
 

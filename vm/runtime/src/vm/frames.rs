@@ -5,9 +5,10 @@ use super::Vm;
 use crate::heap::heap;
 use crate::{Array, Name, Str, Value};
 use hathi_shared::abi::{CALL_HEAD, EXTRA_NAMED, Frame, FrameFlags};
-use hathi_shared::{ArgumentKind, Class, CodeFlags, Function, Instr, Op, Operand, Reg};
+use hathi_shared::{Argument, Class, CodeFlags, Function, Instr, Op, Operand, RawValue, Reg, Tag};
 use std::ptr::{NonNull, null_mut};
 
+const CLEARED_AT_ONCE: usize = 8;
 const FIRST_SEGMENT: usize = 4 << 10;
 const LARGEST_SEGMENT: usize = 256 << 10;
 
@@ -37,6 +38,26 @@ impl Stack {
         let frame = self.top;
         self.top = frame.wrapping_add(bytes);
         frame.cast()
+    }
+
+    /// As [`Self::push`], if the segment has room for the frame and for what [`FrameRef::clear_from`] writes past it.
+    #[inline(always)]
+    pub fn push_if_room(&mut self, bytes: usize) -> Option<*mut Frame> {
+        let frame = self.top;
+        (bytes + CLEARED_AT_ONCE * size_of::<Value>() <= self.end as usize - frame as usize).then(|| {
+            self.top = frame.wrapping_add(bytes);
+            frame.cast()
+        })
+    }
+
+    /// As [`Self::pop`], unless the frame is the first of its segment.
+    #[inline(always)]
+    pub fn pop_if_inside(&mut self, frame: *mut Frame) -> bool {
+        let is_inside = frame.cast() != self.start;
+        if is_inside {
+            self.top = frame.cast();
+        }
+        is_inside
     }
 
     #[inline(always)]
@@ -130,6 +151,9 @@ impl FrameRef {
 
     #[inline]
     pub fn caller(self) -> Option<Self> {
+        if self.head().flags.contains(FrameFlags::UNLINKED) {
+            Self::resolve(self.head().prev);
+        }
         Self::resolve(self.head().prev)
     }
 
@@ -149,6 +173,28 @@ impl FrameRef {
     #[inline(always)]
     pub(crate) fn put(self, reg: Reg, value: Value) {
         std::mem::forget(self.reg(reg).replace(value));
+    }
+
+    /// Makes the registers from one on `Undef`, and some more past the `end`.
+    ///
+    /// # Safety
+    /// The frame came from [`Stack::push_if_room`].
+    #[inline(always)]
+    pub(crate) unsafe fn clear_from(self, first: Reg, end: u32) {
+        let mut next = first;
+        loop {
+            for index in 0..CLEARED_AT_ONCE {
+                // SAFETY: as the caller promises. Volatile, or the loop is unrolled further, which is slower for so few.
+                unsafe {
+                    (&raw mut (*self.0.as_ptr().byte_add(next.offset()).cast::<RawValue>().add(index)).tag)
+                        .write_volatile(Tag::Undef)
+                };
+            }
+            next = next.plus(CLEARED_AT_ONCE);
+            if next.0 >= end {
+                return;
+            }
+        }
     }
 
     /// Looks at an operand without consuming it: through any reference, and `Undef` if it is unset.
@@ -195,8 +241,7 @@ impl FrameRef {
         };
         let Op::Call { call, arguments, .. } = caller.instr().op else { return false };
         let start = caller.function().code.ops[..caller.label()].iter().rfind(|op| op.results()[0] == Some(*call));
-        matches!(start, Some(Op::InitFunction { fallback: None, .. }))
-            && arguments.iter().all(|argument| argument.name.is_none() && argument.kind != ArgumentKind::Spread)
+        matches!(start, Some(Op::InitFunction { fallback: None, .. })) && arguments.iter().all(Argument::is_positional)
     }
 
     /// The caller as PHP sees it.

@@ -1,12 +1,13 @@
 //! What a thread keeps from one request to the next, and the start and end of each request.
 #![allow(unsafe_code)]
 
+use super::members::MemberCache;
 use super::{Output, Stack, TypeMap, Vm};
 use crate::heap::{Heap, make_current};
 use crate::{Image, Interrupter, Value};
-use hathi_shared::CacheSlot;
 use hathi_shared::abi::CacheEntry;
 use hathi_shared::swap::Reader;
+use hathi_shared::{CacheSlot, Function, Property};
 use std::io::Write;
 use std::sync::{Arc, Weak};
 
@@ -21,8 +22,8 @@ pub struct Machine {
     /// The cache slots to clear when the request ends. Hot counters are not among them.
     pub(super) touched: Vec<CacheSlot>,
     pub(super) persistent: TypeMap,
-    /// A class, a site and the method that it calls.
-    pub(super) methods: Vec<[usize; 3]>,
+    pub(super) methods: MemberCache<&'static Function>,
+    pub(super) properties: MemberCache<&'static Property>,
     pub(super) interrupter: Interrupter,
     pub(crate) reader: Option<Arc<Reader>>,
     /// No allocation above this can succeed, whatever the memory limit.
@@ -44,7 +45,8 @@ impl Machine {
             heap,
             touched: Vec::new(),
             persistent: TypeMap::default(),
-            methods: vec![[0; 3]; crate::interp::init::METHOD_CACHE_SIZE],
+            methods: MemberCache::new(),
+            properties: MemberCache::new(),
             interrupter,
             reader,
             largest_block: usize::try_from(memory).unwrap_or(usize::MAX).min(1 << 34),

@@ -16,6 +16,7 @@ mod ini;
 mod known_files;
 mod lifecycle;
 mod machine;
+mod members;
 mod names;
 mod output;
 mod quantity;
@@ -123,11 +124,6 @@ impl Vm {
         self.machine.persistent.get()
     }
 
-    #[inline(always)]
-    pub(crate) fn method_cache(&mut self) -> &mut [[usize; 3]] {
-        &mut self.machine.methods
-    }
-
     /// Only while the interpreter runs a frame.
     #[inline(always)]
     pub(crate) fn innermost_frame(&self) -> FrameRef {
@@ -145,6 +141,15 @@ impl Vm {
     #[inline(always)]
     pub fn before_effect(&self) -> Res<()> {
         if self.probing { Err(Unwind(())) } else { Ok(()) }
+    }
+
+    /// The result of some work, unless that would have an effect.
+    #[inline(always)]
+    pub(crate) fn quietly<T>(&mut self, work: impl FnOnce(&mut Self) -> Res<T>) -> Option<T> {
+        self.probing = true;
+        let result = work(self);
+        self.probing = false;
+        result.ok()
     }
 
     #[inline(always)]
@@ -204,6 +209,12 @@ impl Vm {
     #[inline(always)]
     pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
         bytes < 1 << 16 || bytes <= heap().limit.saturating_sub(heap().state.used).min(self.machine.largest_block)
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_class_aliases(&self) -> bool {
+        // SAFETY: the state outlives the VM.
+        unsafe { (*self.state).has_class_aliases }
     }
 
     pub(crate) fn has_destructors(&self) -> bool {

@@ -4,7 +4,6 @@
 use super::{put, word};
 use crate::interp::control::{self, generic, return_value};
 use crate::interp::{Next, calls};
-use crate::ops::TypeScope;
 use crate::vm::FrameRef;
 use crate::{Callable, Tag, Value, Vm};
 use hathi_shared::abi::CALL_HEAD;
@@ -22,13 +21,6 @@ fn begin(instr: &'static Instr, frame: FrameRef, callee: Value, this: Value) -> 
 fn function_at(address: usize) -> Option<&'static Function> {
     // SAFETY: callers pass zero or a function's address from the cache.
     unsafe { (address as *const Function).as_ref() }
-}
-
-pub fn init_function(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    match function_at(vm.cached(instr.cache).key) {
-        Some(function) => begin(instr, frame, function.into(), Value::NULL),
-        None => generic(vm, instr, frame),
-    }
 }
 
 pub fn init_method(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
@@ -116,9 +108,7 @@ pub fn call(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
 pub fn check_return(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     let function = frame.function();
     match word(instr, 0).peek(frame).zip(function.code.return_type.as_ref()) {
-        Some((value, ty))
-            if ty.mask.has(value.tag()) || vm.has_type(value, ty, TypeScope::of(function, frame.this())) =>
-        {
+        Some((value, ty)) if vm.has_type_at(instr.cache, value, ty, frame) => {
             put(instr, frame, word(instr, 0).take(frame));
             Next::after(instr, frame)
         }

@@ -2,8 +2,8 @@
 #![allow(unsafe_code)]
 
 mod calls;
-mod numbers;
-mod paths;
+pub(super) mod numbers;
+pub(super) mod paths;
 mod places;
 mod values;
 
@@ -15,15 +15,15 @@ use paths::{Dim, Long, Prop, Variable};
 
 /// An operand as a handler wants it: an address, or with [`IN_FRAME`] an offset.
 #[derive(Clone, Copy)]
-struct Word(usize);
+pub(super) struct Word(usize);
 
-const TEMPORARY: usize = 1;
-const IN_FRAME: usize = 2;
+pub(super) const TEMPORARY: usize = 1;
+pub(super) const IN_FRAME: usize = 2;
 
 impl Word {
     /// The operand as it is, a reference too.
     #[inline(always)]
-    fn get(self, frame: FrameRef) -> &'static mut Value {
+    pub fn get(self, frame: FrameRef) -> &'static mut Value {
         let base = if self.0 & IN_FRAME == 0 { 0 } else { frame.as_ptr() as usize };
         // SAFETY: `Decoder::word` made it from a register of this frame, or from a constant, which nobody writes.
         unsafe { &mut *((base + (self.0 & !(TEMPORARY | IN_FRAME))) as *mut Value) }
@@ -64,19 +64,19 @@ impl Word {
 }
 
 #[inline(always)]
-fn word(instr: &Instr, index: usize) -> Word {
+pub(super) fn word(instr: &Instr, index: usize) -> Word {
     Word(instr.words[index])
 }
 
 /// Writes the op's result, if it has a place for one.
 #[inline(always)]
-fn put(instr: &Instr, frame: FrameRef, value: Value) {
+pub(super) fn put(instr: &Instr, frame: FrameRef, value: Value) {
     std::mem::forget(frame.at(instr.dst as usize).replace(value));
 }
 
 /// Goes on as far as the last word says.
 #[inline(always)]
-fn jump(instr: &'static Instr, frame: FrameRef) -> Next {
+pub(super) fn jump(instr: &'static Instr, frame: FrameRef) -> Next {
     Next::skip(instr, frame, instr.words[2] as isize)
 }
 
@@ -94,7 +94,11 @@ macro_rules! by_path {
             (Base::Operand(base), []) => (places::$handler::<Variable $(, $flag)*>, base, base),
             (Base::Operand(base), &[Step::Dim(key)]) => (places::$handler::<Dim $(, $flag)*>, base, key),
             (Base::Operand(base), [Step::Prop(Operand::Const(_))]) => (places::$handler::<Prop $(, $flag)*>, base, base),
-            _ if Long::covers(place) => return Some((places::$handler::<Long $(, $flag)*>, [0, 0, $last])),
+            (base, steps) if Long::covers(place) => {
+                let base = if let Base::Operand(base) = base { decoder.word(base) } else { 0 };
+                let key = if let Some(&Step::Dim(key)) = steps.last() { decoder.word(key) } else { 0 };
+                return Some((places::$handler::<Long $(, $flag)*>, [base, key, $last]));
+            }
             _ => return None,
         };
         (handler, [decoder.word(base), decoder.word(key), $last])
@@ -114,20 +118,8 @@ impl Decoder<'_> {
         (target as usize).wrapping_sub(self.label)
     }
 
-    /// An operator's handler also does the branch or the assignment that consumes its result.
-    fn binary(&self, op: BinaryOp, dst: Reg, lhs: Operand, rhs: Operand) -> (Handler, [usize; 3]) {
-        let (ending, last) = match self.code.ops.get(self.label + 1) {
-            Some(&Op::Branch { condition, when, target }) if condition == Operand::Temp(dst) => {
-                (if when { numbers::JUMP_IF } else { numbers::JUMP_UNLESS }, self.distance(target))
-            }
-            Some(Op::Assign { dst: None, place, value })
-                if let Some(local) = place.as_var().filter(|_| *value == Operand::Temp(dst)) =>
-            {
-                (numbers::ASSIGN, local.offset())
-            }
-            _ => (numbers::KEEP, 0),
-        };
-        (numbers::handler(op, ending), [self.word(lhs), self.word(rhs), last])
+    fn starts_at_local(&self, place: &Place) -> bool {
+        matches!(place.base, Base::Operand(Operand::Var(reg)) if reg < self.code.first_temp() && (reg != Reg::THIS || !place.steps.is_empty()))
     }
 
     fn fast(&self) -> Option<(Handler, [usize; 3])> {
@@ -135,18 +127,21 @@ impl Decoder<'_> {
         let alone = |handler: Handler| (handler, [0; 3]);
         let by_value = !self.code.flags.contains(CodeFlags::RETURNS_REF);
         Some(match self.code.ops[self.label] {
-            Op::Copy { src, .. } => with(values::copy, src),
+            Op::Copy { src, .. } => with(control::generic, src),
             Op::Free { temp } => with(values::free, Operand::Temp(temp)),
-            Op::Unary { op: UnaryOp::ToText, src, .. } => with(values::to_text, src),
             Op::Unary { op: UnaryOp::Not, src, .. } => with(values::not, src),
-            Op::Binary { op, dst, lhs, rhs } => self.binary(op, dst, lhs, rhs),
+            Op::Unary { src, .. } => with(values::unary, src),
+            Op::Binary { op, dst, lhs, rhs } => {
+                let (ending, last) = numbers::ending_of(self.code, self.label, dst);
+                (numbers::handler(op, ending), [self.word(lhs), self.word(rhs), last])
+            }
             Op::Concat { .. } => alone(values::concat),
-            Op::Jump { target } => (|_, instr, frame| jump(instr, frame), [0, 0, self.distance(target)]),
+            Op::Jump { target } => (control::generic, [0, 0, self.distance(target)]),
             Op::Branch { condition, when, target } => {
                 (values::branch, [self.word(condition), when.into(), self.distance(target)])
             }
             Op::BranchNull { temp, when, target } => {
-                (values::branch_null, [self.word(Operand::Var(temp)), when.into(), self.distance(target)])
+                (control::generic, [self.word(Operand::Var(temp)), when.into(), self.distance(target)])
             }
             Op::Fetch { ref place, mode: FetchMode::Quiet, .. } => by_path!(self, place, 0, fetch, true),
             Op::Fetch { ref place, mode, .. } => by_path!(self, place, (mode == FetchMode::List).into(), fetch, false),
@@ -164,28 +159,28 @@ impl Decoder<'_> {
                 (places::send_local, [local.offset(), index as usize, call.offset()])
             }
             Op::Send { call, ref place, .. } => by_path!(self, place, call.offset(), send),
-            Op::NewArray { shape: None, .. } => alone(values::new_list),
+            // Destructuring borrows a temporary, and may have a notice to give.
+            Op::MakeRef { ref place, .. } if self.starts_at_local(place) => by_path!(self, place, 0, make_ref),
+            Op::BindRef { dst: None, ref place, source } if let Some(local) = place.as_var() => {
+                (places::bind_local, [self.word(Operand::Var(local)), self.word(Operand::Temp(source)), 0])
+            }
+            Op::Unset { ref place } if self.starts_at_local(place) => by_path!(self, place, 0, unset),
+            Op::NewArray { .. } => alone(values::new_array),
+            Op::Switch { subject, .. } => with(values::switch, subject),
             Op::IterStart { subject, by_ref: false, .. } => with(values::start_iteration, subject),
             Op::IterNext { iterator, key, by_ref: false, done, .. } => {
                 (values::iterate, [iterator.offset(), key.map_or(0, Reg::offset), self.distance(done)])
             }
-            Op::Constant { .. } => alone(values::constant),
-            Op::ClassConstant { class: ClassRef::Named(_) | ClassRef::SelfClass, name: Operand::Const(_), .. } => {
-                alone(values::class_constant)
-            }
             Op::InstanceOf { value, class: ClassRef::Named(name), .. } => {
                 (values::instance_of, [self.word(value), name.key.header().as_ptr() as usize, 0])
             }
-            Op::InitFunction { .. } => alone(calls::init_function),
             Op::InitMethod { object, name: MethodName::Fixed(_), .. } => with(calls::init_method, object),
             Op::InitStaticMethod { name: MethodName::Fixed(_), .. } => alone(calls::init_static_method),
             Op::InitDynamic { callee, .. } => with(calls::init_closure, callee),
             Op::New { class: ClassRef::Named(_) | ClassRef::SelfClass, .. } => alone(calls::new),
             Op::Call { call, ref arguments, result, .. } => {
-                let is_positional =
-                    |argument: &Argument| argument.name.is_none() && argument.kind != ArgumentKind::Spread;
                 let handler: Handler =
-                    if arguments.iter().all(is_positional) { calls::call } else { super::calls::call };
+                    if arguments.iter().all(Argument::is_positional) { calls::call } else { super::calls::call };
                 (handler, super::calls::call_words(call, arguments, result))
             }
             Op::CheckReturn { value, .. } if by_value => with(calls::check_return, value),
@@ -195,10 +190,8 @@ impl Decoder<'_> {
     }
 }
 
-/// An op's handler when it is not being watched, the words that it wants, and its first result.
-pub(crate) fn decode(function: &Function, constants: &[RawValue], label: usize) -> (Handler, [usize; 3], Option<Reg>) {
-    let op = &function.code.ops[label];
+/// An op's handler, and the words that it wants. An op that only `quick` speeds up has its words made here too.
+pub(super) fn decode(function: &Function, constants: &[RawValue], label: usize) -> (Handler, [usize; 3]) {
     let fast = Decoder { code: function.code, constants, label }.fast();
-    let (handler, words) = fast.unwrap_or((control::complete_handler(op), [0; 3]));
-    (handler, words, op.results()[0])
+    fast.unwrap_or((control::complete_handler(&function.code.ops[label]), [0; 3]))
 }

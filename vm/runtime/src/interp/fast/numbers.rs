@@ -1,22 +1,39 @@
 //! Binary operators, each alone or with the op that consumes its result.
 
-use super::{Word, jump, put, word};
+use super::{jump, put, word};
 use crate::interp::control::{generic, polled};
 use crate::interp::{Handler, Next};
 use crate::ops::number_op;
 use crate::vm::FrameRef;
 use crate::{Tag, Value, Vm};
-use hathi_shared::{BinaryOp, Instr};
+use hathi_shared::{BinaryOp, Instr, Op, OpArray, Operand, Reg};
 
 /// What becomes of the result.
-pub const KEEP: u8 = 0;
-pub const JUMP_IF: u8 = 1;
-pub const JUMP_UNLESS: u8 = 2;
-pub const ASSIGN: u8 = 3;
+pub type Ending = u8;
+
+pub const KEEP: Ending = 0;
+pub const JUMP_IF: Ending = 1;
+pub const JUMP_UNLESS: Ending = 2;
+pub const ASSIGN: Ending = 3;
+
+/// An operator's handler also does the branch or the assignment that consumes its result. This gives its last word too.
+pub fn ending_of(code: &OpArray, label: usize, dst: Reg) -> (Ending, usize) {
+    match code.ops.get(label + 1) {
+        Some(&Op::Branch { condition, when, target }) if condition == Operand::Temp(dst) => {
+            (if when { JUMP_IF } else { JUMP_UNLESS }, (target as usize).wrapping_sub(label))
+        }
+        Some(Op::Assign { dst: None, place, value })
+            if let Some(local) = place.as_var().filter(|_| *value == Operand::Temp(dst)) =>
+        {
+            (ASSIGN, local.offset())
+        }
+        _ => (KEEP, 0),
+    }
+}
 
 macro_rules! operators {
     (computing: $($computing:ident)*; comparing: $($comparing:ident)*;) => {
-        const fn operator(code: u8) -> BinaryOp {
+        pub const fn operator(code: u8) -> BinaryOp {
             $(if code == BinaryOp::$computing as u8 { return BinaryOp::$computing; })*
             $(if code == BinaryOp::$comparing as u8 { return BinaryOp::$comparing; })*
             BinaryOp::Xor
@@ -40,42 +57,22 @@ operators! {
     comparing: Equal NotEqual Identical NotIdentical Less LessOrEqual;
 }
 
-/// Numbers in temporaries need no release.
-fn binary<const OP: u8, const ENDING: u8>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    let op = const { operator(OP) };
-    let (a, b) = (word(instr, 0), word(instr, 1));
-    match number_op(op, a.get(frame), b.get(frame)) {
-        Some(result) => end::<ENDING>(instr, frame, result),
-        None if matches!(op, BinaryOp::Identical | BinaryOp::NotIdentical) => {
-            identity::<OP, ENDING>(vm, instr, frame, [a, b])
+fn binary<const OP: u8, const ENDING: Ending>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let (op, operands) = (const { operator(OP) }, [word(instr, 0), word(instr, 1)]);
+    let Some((a, b)) = operands[0].peek(frame).zip(operands[1].peek(frame)) else { return generic(vm, instr, frame) };
+    let result = match op {
+        BinaryOp::Identical | BinaryOp::NotIdentical => {
+            a.is_identical(b).map(|is_same| (is_same == (op == BinaryOp::Identical)).into())
         }
-        None => through_references::<OP, ENDING>(vm, instr, frame),
-    }
-}
-
-#[inline(never)]
-fn through_references<const OP: u8, const ENDING: u8>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    match number_op(const { operator(OP) }, word(instr, 0).get(frame).plain(), word(instr, 1).get(frame).plain()) {
-        Some(result) => end::<ENDING>(instr, frame, result),
-        None => generic(vm, instr, frame),
-    }
-}
-
-#[inline(never)]
-fn identity<const OP: u8, const ENDING: u8>(
-    vm: &mut Vm,
-    instr: &'static Instr,
-    frame: FrameRef,
-    words: [Word; 2],
-) -> Next {
-    let operands = words[0].peek(frame).zip(words[1].peek(frame));
-    let Some(is_same) = operands.and_then(|(a, b)| a.is_identical(b)) else { return generic(vm, instr, frame) };
-    words.into_iter().for_each(|operand| operand.release(frame));
-    polled(vm, instr, end::<ENDING>(instr, frame, (is_same == (OP == BinaryOp::Identical as u8)).into()))
+        _ => number_op(op, a, b).or_else(|| vm.quietly(|vm| vm.binary(op, a, b))),
+    };
+    let Some(result) = result else { return generic(vm, instr, frame) };
+    operands.into_iter().for_each(|operand| operand.release(frame));
+    polled(vm, instr, end::<ENDING>(instr, frame, result))
 }
 
 #[inline(always)]
-fn end<const ENDING: u8>(instr: &'static Instr, frame: FrameRef, result: Value) -> Next {
+pub fn end<const ENDING: Ending>(instr: &'static Instr, frame: FrameRef, result: Value) -> Next {
     let result = std::mem::ManuallyDrop::new(result);
     match ENDING {
         JUMP_IF | JUMP_UNLESS if (result.tag() == Tag::True) == (ENDING == JUMP_IF) => jump(instr, frame),

@@ -19,9 +19,9 @@ pub enum Spot {
 /// A shape of place. Each method gives `None` where the complete handler must take over, having changed nothing.
 pub trait Path {
     /// The value, through any reference. It is `Undef` if an element or the variable does not exist.
-    fn read(vm: &Vm, instr: &Instr, frame: FrameRef, reads_strings: bool) -> Option<Peek<'static>>;
+    fn read(vm: &mut Vm, instr: &Instr, frame: FrameRef, reads_strings: bool) -> Option<Peek<'static>>;
 
-    fn spot(vm: &Vm, instr: &Instr, frame: FrameRef) -> Option<Spot>;
+    fn spot(vm: &mut Vm, instr: &Instr, frame: FrameRef) -> Option<Spot>;
 
     /// Consumes the place's temporaries.
     fn release(instr: &Instr, frame: FrameRef);
@@ -44,20 +44,30 @@ fn element(container: &Value, key: &Value, reads_strings: bool) -> Option<Peek<'
 
 /// A property's slot, as `remember_property` has cached it.
 #[inline(always)]
-fn cached_slot(vm: &Vm, cache: CacheSlot, object: &Object) -> Option<(&'static mut Value, &'static Property)> {
+pub fn cached_slot(vm: &Vm, cache: CacheSlot, object: &Object) -> Option<(&'static mut Value, &'static Property)> {
     let entry = vm.cached_for(cache, object.class())?;
     // SAFETY: the entry has a property of this class and the index of its slot.
     Some(unsafe { (&mut *object.slot_ptr(usize::from(entry as u16)), &*((entry >> 16) as *const Property)) })
 }
 
+/// The cache of a step, which this fills for the container's class if it can.
 #[inline(always)]
-fn property(vm: &Vm, cache: CacheSlot, container: &Value) -> Option<Peek<'static>> {
+fn step_cache(vm: &mut Vm, instr: &Instr, frame: FrameRef, step: usize, container: &Value) -> Option<CacheSlot> {
+    let (cache, object) = (instr.cache.plus(1 + step), container.as_object()?);
+    vm.cached_for(cache, object.class())
+        .or_else(|| vm.bind_property(frame.function(), instr, step, object))
+        .map(|_| cache)
+}
+
+#[inline(always)]
+fn property(vm: &mut Vm, instr: &Instr, frame: FrameRef, step: usize, container: &Value) -> Option<Peek<'static>> {
+    let cache = step_cache(vm, instr, frame, step, container)?;
     let (slot, _) = cached_slot(vm, cache, container.as_object()?)?;
     Some(lasting(slot.plain().raw())).filter(|value| !value.is_undef())
 }
 
 #[inline(always)]
-fn property_spot(vm: &Vm, cache: CacheSlot, container: &Value) -> Option<Spot> {
+pub fn property_spot(vm: &Vm, cache: CacheSlot, container: &Value) -> Option<Spot> {
     let object = container.as_object()?;
     let (slot, property) = cached_slot(vm, cache, object)?;
     let is_fresh = || slot.raw().bits == 0 && !object.flags().intersects(ObjectFlags::LAZY | ObjectFlags::CLONING);
@@ -84,12 +94,12 @@ pub struct Long;
 
 impl Path for Variable {
     #[inline(always)]
-    fn read(_: &Vm, instr: &Instr, frame: FrameRef, _: bool) -> Option<Peek<'static>> {
+    fn read(_: &mut Vm, instr: &Instr, frame: FrameRef, _: bool) -> Option<Peek<'static>> {
         Some(lasting(word(instr, 0).get(frame).plain().raw()))
     }
 
     #[inline(always)]
-    fn spot(_: &Vm, instr: &Instr, frame: FrameRef) -> Option<Spot> {
+    fn spot(_: &mut Vm, instr: &Instr, frame: FrameRef) -> Option<Spot> {
         Some(Spot::Variable(word(instr, 0).variable(frame)?, None))
     }
 
@@ -101,12 +111,12 @@ impl Path for Variable {
 
 impl Path for Dim {
     #[inline(always)]
-    fn read(_: &Vm, instr: &Instr, frame: FrameRef, reads_strings: bool) -> Option<Peek<'static>> {
+    fn read(_: &mut Vm, instr: &Instr, frame: FrameRef, reads_strings: bool) -> Option<Peek<'static>> {
         element(word(instr, 0).get(frame).plain(), word(instr, 1).get(frame).plain(), reads_strings)
     }
 
     #[inline(always)]
-    fn spot(_: &Vm, instr: &Instr, frame: FrameRef) -> Option<Spot> {
+    fn spot(_: &mut Vm, instr: &Instr, frame: FrameRef) -> Option<Spot> {
         element_spot(word(instr, 0).variable(frame)?, Some(word(instr, 1).peek(frame)?))
     }
 
@@ -119,13 +129,14 @@ impl Path for Dim {
 
 impl Path for Prop {
     #[inline(always)]
-    fn read(vm: &Vm, instr: &Instr, frame: FrameRef, _: bool) -> Option<Peek<'static>> {
-        property(vm, instr.cache.plus(1), word(instr, 0).get(frame).plain())
+    fn read(vm: &mut Vm, instr: &Instr, frame: FrameRef, _: bool) -> Option<Peek<'static>> {
+        property(vm, instr, frame, 0, word(instr, 0).get(frame).plain())
     }
 
     #[inline(always)]
-    fn spot(vm: &Vm, instr: &Instr, frame: FrameRef) -> Option<Spot> {
-        property_spot(vm, instr.cache.plus(1), word(instr, 0).get(frame).plain())
+    fn spot(vm: &mut Vm, instr: &Instr, frame: FrameRef) -> Option<Spot> {
+        let container = word(instr, 0).get(frame).plain();
+        step_cache(vm, instr, frame, 0, container).and_then(|cache| property_spot(vm, cache, container))
     }
 
     #[inline(always)]
@@ -158,13 +169,13 @@ impl Long {
 
 impl Path for Long {
     #[inline(always)]
-    fn read(vm: &Vm, instr: &Instr, frame: FrameRef, reads_strings: bool) -> Option<Peek<'static>> {
+    fn read(vm: &mut Vm, instr: &Instr, frame: FrameRef, reads_strings: bool) -> Option<Peek<'static>> {
         let place = instr.op.place()?;
         let mut value = lasting(Self::base(vm, instr, frame, place)?.plain().raw());
         for (index, step) in place.steps.iter().enumerate() {
             value = match *step {
                 Step::Dim(key) => element(&value, frame.peek(key), reads_strings)?,
-                Step::Prop(_) => property(vm, instr.cache.plus(1 + index), &value)?,
+                Step::Prop(_) => property(vm, instr, frame, index, &value)?,
                 Step::Append => return None,
             };
         }
@@ -172,7 +183,7 @@ impl Path for Long {
     }
 
     #[inline(always)]
-    fn spot(vm: &Vm, instr: &Instr, frame: FrameRef) -> Option<Spot> {
+    fn spot(vm: &mut Vm, instr: &Instr, frame: FrameRef) -> Option<Spot> {
         // A static property's type is not at hand, so only what lies inside one is written here.
         let place = instr.op.place().filter(|place| !place.steps.is_empty())?;
         let mut spot = Spot::Variable(Self::base(vm, instr, frame, place)?, None);
@@ -188,7 +199,10 @@ impl Path for Long {
             spot = match *step {
                 Step::Dim(key) => element_spot(container, Some(frame.peek(key)))?,
                 Step::Append => element_spot(container, None)?,
-                Step::Prop(_) => property_spot(vm, instr.cache.plus(1 + index), container.plain())?,
+                Step::Prop(_) => {
+                    let cache = step_cache(vm, instr, frame, index, container.plain())?;
+                    property_spot(vm, cache, container.plain())?
+                }
             };
         }
         Some(spot)

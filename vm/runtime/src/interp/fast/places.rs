@@ -94,7 +94,8 @@ pub fn assign<P: Path>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> N
     // Taken before the walk, so that an array which goes into itself is shared by then.
     let value = operand.take(frame);
     let result = (instr.dst != 0).then(|| value.clone());
-    match store(vm, P::spot(vm, instr, frame), value) {
+    let spot = P::spot(vm, instr, frame);
+    match store(vm, spot, value) {
         Ok(()) => finish::<P>(vm, instr, frame, result),
         Err(value) => {
             drop(result);
@@ -151,4 +152,33 @@ pub fn append<P: Path>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> N
         return finish::<P>(vm, instr, frame, None);
     }
     generic(vm, instr, frame)
+}
+
+pub fn make_ref<P: Path>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let reference = match P::spot(vm, instr, frame) {
+        Some(Spot::Variable(slot, property)) if property.is_none_or(|property| property.ty().is_none()) => {
+            slot.make_ref()
+        }
+        Some(Spot::Element(array, Some(key))) => array.slot(key).make_ref(),
+        _ => return generic(vm, instr, frame),
+    };
+    finish::<P>(vm, instr, frame, Some(reference.into()))
+}
+
+/// The words are the local and the source.
+pub fn bind_local(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    if word(instr, 1).get(frame).tag() != Tag::Ref {
+        return generic(vm, instr, frame);
+    }
+    drop(word(instr, 0).get(frame).replace(word(instr, 1).get(frame).take()));
+    polled(vm, instr, Next::after(instr, frame))
+}
+
+pub fn unset<P: Path>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    match P::spot(vm, instr, frame) {
+        Some(Spot::Variable(slot, None)) => drop(slot.take()),
+        Some(Spot::Element(array, Some(key))) => drop(array.remove(key)),
+        _ => return generic(vm, instr, frame),
+    }
+    finish::<P>(vm, instr, frame, None)
 }

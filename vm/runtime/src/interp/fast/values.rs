@@ -2,10 +2,12 @@
 #![allow(unsafe_code)]
 
 use super::{jump, put, word};
-use crate::interp::Next;
+use crate::classes::generator;
 use crate::interp::control::{generic, polled};
+use crate::interp::execute::array_of;
+use crate::interp::{Flow, Next, unwind};
 use crate::vm::FrameRef;
-use crate::{Array, Name, Peek, Tag, Value, Vm};
+use crate::{Name, Peek, Tag, Value, Vm};
 use hathi_shared::{Instr, Op, Operand, RawValue};
 use smallvec::SmallVec;
 
@@ -15,23 +17,18 @@ fn produce(instr: &'static Instr, frame: FrameRef, value: Value) -> Next {
     Next::after(instr, frame)
 }
 
-pub fn copy(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    match word(instr, 0).peek(frame) {
-        Some(_) => produce(instr, frame, word(instr, 0).take(frame)),
-        None => generic(vm, instr, frame),
-    }
-}
-
 pub fn free(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     word(instr, 0).release(frame);
     polled(vm, instr, Next::after(instr, frame))
 }
 
-pub fn to_text(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    match word(instr, 0).get(frame).plain().tag() {
-        Tag::Str | Tag::Int => produce(instr, frame, word(instr, 0).take(frame)),
-        _ => generic(vm, instr, frame),
-    }
+pub fn unary(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let (&Op::Unary { op, .. }, Some(value)) = (instr.op, word(instr, 0).peek(frame)) else {
+        return generic(vm, instr, frame);
+    };
+    let Some(result) = vm.quietly(|vm| vm.unary(op, value)) else { return generic(vm, instr, frame) };
+    word(instr, 0).release(frame);
+    polled(vm, instr, produce(instr, frame, result))
 }
 
 /// Consumes the first operand for its truth, unless asking may raise something.
@@ -57,22 +54,24 @@ fn jump_if(instr: &'static Instr, frame: FrameRef, truth: bool) -> Next {
 }
 
 pub fn branch(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    if let Some(truth) = word(instr, 0).get(frame).as_bool() {
-        return jump_if(instr, frame, truth);
-    }
     match take_truth(instr, frame) {
         Some(truth) => polled(vm, instr, jump_if(instr, frame, truth)),
         None => generic(vm, instr, frame),
     }
 }
 
-pub fn branch_null(_: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    jump_if(instr, frame, word(instr, 0).get(frame).plain().is_null())
+pub fn switch(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let Op::Switch { cases, default, .. } = instr.op else { return generic(vm, instr, frame) };
+    match crate::interp::switch(word(instr, 0).get(frame).plain(), cases, *default) {
+        Flow::Jump(label) => Next::at(frame, label),
+        Flow::Next => Next::after(instr, frame),
+    }
 }
 
 pub fn concat(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     let Op::Concat { parts: operands, .. } = instr.op else { return generic(vm, instr, frame) };
-    let parts: SmallVec<[Peek; 8]> = operands.iter().map(|&operand| frame.peek(operand).peek()).collect();
+    let mut parts = SmallVec::<[Peek; 8]>::new();
+    operands.iter().for_each(|&operand| parts.push(frame.peek(operand).peek()));
     let owned_first = match operands[0] {
         Operand::Temp(reg) => Some(frame.reg(reg)),
         _ => None,
@@ -87,13 +86,13 @@ pub fn concat(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     polled(vm, instr, produce(instr, frame, text.into()))
 }
 
-pub fn new_list(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+pub fn new_array(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     match instr.op {
-        Op::NewArray { items, .. } if items.iter().all(|&item| !frame.peek(item).is_undef()) => {
+        Op::NewArray { items, shape, .. } if items.iter().all(|&item| !frame.peek(item).is_undef()) => {
             let take = |item: &Operand| {
                 if let Operand::Temp(reg) = *item { frame.reg(reg).take() } else { frame.peek(*item).clone() }
             };
-            produce(instr, frame, items.iter().map(take).collect::<Array>().into())
+            produce(instr, frame, array_of(frame, *shape, items.iter().map(take)).into())
         }
         _ => generic(vm, instr, frame),
     }
@@ -108,32 +107,25 @@ pub fn start_iteration(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> N
     produce(instr, frame, array)
 }
 
-/// The words are the offsets of the iterator and of the key, if that is wanted.
+/// A generator's next value. The words are the offsets of the iterator and of the key, if that is wanted.
 pub fn iterate(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     let (subject, progress) = (frame.at(instr.words[0]), frame.at(instr.words[0] + size_of::<RawValue>()));
-    let Some((array, next)) = subject.as_array().zip(progress.as_int()) else { return generic(vm, instr, frame) };
-    let Some(position) = array.position_from(next as usize) else { return jump(instr, frame) };
-    std::mem::forget(progress.replace((position + 1).into()));
-    if instr.words[1] != 0 {
-        std::mem::forget(frame.at(instr.words[1]).replace(array.key_at(position).into()));
-    }
-    produce(instr, frame, array.value_at(position).map(Peek::plain).into())
-}
-
-pub fn constant(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    match vm.kept_value(instr.cache) {
-        Some(value) => produce(instr, frame, value),
-        None => generic(vm, instr, frame),
-    }
-}
-
-/// The site names only one class.
-pub fn class_constant(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    // SAFETY: the slot holds zero or the address of a kept value.
-    match unsafe { (vm.cached(instr.cache.plus(1)).value as *const Value).as_ref() } {
-        Some(value) => produce(instr, frame, value.clone()),
-        None => generic(vm, instr, frame),
-    }
+    let Some((generator, has_started)) = subject.as_object().and_then(generator::of).zip(progress.as_bool()) else {
+        return generic(vm, instr, frame);
+    };
+    frame.stand_at(instr);
+    progress.replace(Value::TRUE);
+    let next = match generator.step(vm, has_started) {
+        Ok(Some((key, value))) => {
+            if instr.words[1] != 0 {
+                std::mem::forget(frame.at(instr.words[1]).replace(key.clone()));
+            }
+            produce(instr, frame, value.plain().clone())
+        }
+        Ok(None) => jump(instr, frame),
+        Err(_) => return unwind(vm, frame),
+    };
+    polled(vm, instr, next)
 }
 
 /// The second word is the class's key.

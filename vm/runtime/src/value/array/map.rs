@@ -85,23 +85,41 @@ impl Array {
 
     #[inline(always)]
     pub(super) fn find_bucket(&self, key: Key<'_>) -> Option<&Bucket> {
-        let hash = hash_of(key);
+        let is_match = |bucket: &Bucket| match key {
+            Key::Int(index) => bucket.key == index as u64,
+            Key::Str(_) => bucket.key() == key,
+        };
+        self.first_with_hash(hash_of(key), is_match).map(|found| found.1)
+    }
+
+    #[inline(always)]
+    fn first_with_hash(&self, hash: u32, is_match: impl Fn(&Bucket) -> bool) -> Option<(usize, &Bucket)> {
         // SAFETY: a map has heads, and its chains hold only used positions.
         unsafe {
             let mut position = *self.head(hash);
             while position != NO_BUCKET {
                 let bucket = self.buckets().get_unchecked(position as usize);
-                let is_match = match key {
-                    Key::Int(index) => bucket.key == index as u64 && bucket.hash == hash,
-                    Key::Str(_) => bucket.hash == hash && bucket.key() == key,
-                };
-                if is_match {
-                    return Some(bucket);
+                if bucket.hash == hash && is_match(bucket) {
+                    return Some((position as usize, bucket));
                 }
                 position = bucket.next;
             }
         }
         None
+    }
+
+    /// As [`Self::find`], if this is a map and the answer takes no call.
+    #[inline(always)]
+    pub(super) fn find_quickly(&self, key: &Value) -> Option<Option<usize>> {
+        (self.kind() == layout::ArrayKind::Map).then_some(())?;
+        if let Some(index) = key.as_int() {
+            let hash = hash_int(index, *LazyLock::get(&INT_SEED)?);
+            return Some(self.first_with_hash(hash, |bucket| bucket.key == index as u64).map(|found| found.0));
+        }
+        // A string that starts as a number does may mean one.
+        let text = key.as_str().filter(|text| !matches!(text.first(), Some(b'-' | b'0'..=b'9')))?;
+        let Some((position, bucket)) = self.first_with_hash(text.known_hash()?, |_| true) else { return Some(None) };
+        matches!(bucket.key(), Key::Str(own) if own.equals_quickly(text)?).then_some(Some(position))
     }
 
     #[inline(always)]

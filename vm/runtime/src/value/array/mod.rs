@@ -7,6 +7,7 @@
 mod iter;
 mod key;
 mod map;
+mod quick;
 mod storage;
 mod write;
 

@@ -24,18 +24,24 @@ impl Array {
     #[inline(always)]
     pub fn push(&mut self, value: impl Into<Value>) -> bool {
         let value = value.into();
-        let header = self.header();
-        let fits = header.kind == kind_for(&value) || (header.kind == ArrayKind::Values && header.used > 0);
-        if fits && header.refcount == 1 && header.used < header.capacity && header.next_key <= header.used.into() {
+        if self.has_room_for(&value) {
             self.append_in_place(value);
             return true;
         }
         self.push_slow(value)
     }
 
+    /// Whether it is an unshared list that can take a value at its end as it is.
+    #[inline(always)]
+    pub(crate) fn has_room_for(&self, value: &Value) -> bool {
+        let header = self.header();
+        let fits = header.kind == kind_for(value) || (header.kind == ArrayKind::Values && header.used > 0);
+        fits && header.refcount == 1 && header.used < header.capacity && header.next_key <= header.used.into()
+    }
+
     /// Only for an unshared list that has room and can hold the value.
     #[inline(always)]
-    fn append_in_place(&mut self, value: Value) {
+    pub(crate) fn append_in_place(&mut self, value: Value) {
         let header = self.header_mut();
         // SAFETY: as above.
         unsafe {

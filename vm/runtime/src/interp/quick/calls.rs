@@ -1,0 +1,213 @@
+//! Calls between interpreted functions, from finding the callee to taking its result.
+
+use super::*;
+use crate::Callable;
+use crate::image::address;
+use crate::interp::calls::{GIVES_OBJECT, complete};
+use crate::interp::control::return_value;
+use crate::interp::unwind;
+use crate::jit::count_quietly;
+use hathi_shared::abi::{CALL_HEAD, Frame, FrameFlags};
+
+/// The most arguments of a call here.
+const MOST_ARGUMENTS: usize = 5;
+
+#[inline(always)]
+fn begin(instr: &'static Instr, frame: FrameRef, function: usize, this: impl FnOnce() -> Value) -> Option<Next> {
+    // SAFETY: callers pass zero or a function's address from the cache.
+    let function = unsafe { (function as *const Function).as_ref() }?;
+    std::mem::forget(frame.at(instr.dst as usize + size_of::<RawValue>()).replace(this()));
+    produce(instr, frame, function.into())
+}
+
+handler! {
+    fn init_function(vm, instr, frame) {
+        begin(instr, frame, vm.cached(instr.cache).key, || Value::NULL)
+    }
+}
+
+handler! {
+    fn init_method<const KIND: usize>(vm, instr, frame) {
+        let method = vm.cached_for(instr.cache, peek::<KIND>(instr, 0, frame).as_object()?.class())?;
+        begin(instr, frame, method, || take::<KIND>(instr, 0, frame))
+    }
+}
+
+/// The words are the offset of the callee and the number of arguments.
+fn call<const COUNT: usize>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    match Callable::function_of(frame.at(instr.words[0])) {
+        Some(function) if function.builtin.is_some() => call_builtin::<COUNT>(vm, instr, frame, function),
+        Some(function) if let Some(next) = start::<COUNT>(vm, instr, frame, function) => next,
+        _ => fall_back(vm, instr, frame),
+    }
+}
+
+#[inline(always)]
+fn area(instr: &Instr, frame: FrameRef, index: usize) -> &'static mut Value {
+    frame.at(instr.words[0] + index * size_of::<RawValue>())
+}
+
+/// Whether the call needs no warning, and each argument is a reference exactly if its parameter takes one.
+#[inline(always)]
+fn is_arranged<const COUNT: usize>(instr: &Instr, frame: FrameRef, function: &Function) -> bool {
+    let is_reference = |index| area(instr, frame, CALL_HEAD + index).tag() == Tag::Ref;
+    if function.is_plain {
+        return !(0..COUNT).any(is_reference);
+    }
+    (0..COUNT).all(|index| is_reference(index) == function.takes_by_ref(index))
+        && !function.code.flags.contains(CodeFlags::NO_DISCARD)
+}
+
+/// The one handler here that calls. It is made for each number of arguments.
+#[inline(never)]
+fn call_builtin<const COUNT: usize>(
+    vm: &mut Vm,
+    instr: &'static Instr,
+    frame: FrameRef,
+    function: &'static Function,
+) -> Next {
+    if !is_arranged::<COUNT>(instr, frame, function) {
+        return fall_back(vm, instr, frame);
+    }
+    frame.stand_at(instr);
+    // SAFETY: the arguments are in order, and the frame holds the head.
+    match unsafe { vm.call_builtin(function, area(instr, frame, 0), COUNT as u32) } {
+        Ok(value) => complete(vm, instr, frame, value),
+        Err(_) => unwind(vm, frame),
+    }
+}
+
+#[inline(always)]
+fn start<const COUNT: usize>(
+    vm: &mut Vm,
+    instr: &'static Instr,
+    frame: FrameRef,
+    function: &'static Function,
+) -> Option<Next> {
+    let area = |index| area(instr, frame, index);
+    let (first, shape) = (function.body.get()?.instrs.as_ptr(), &function.shape);
+    if function.is_native() || COUNT > shape.fixed_params as usize || !is_arranged::<COUNT>(instr, frame, function) {
+        return None;
+    }
+    let callee = vm.stack.push_if_room(Reg(shape.registers).offset())?;
+    frame.stand_at(instr);
+    // SAFETY: the stack has made room for the frame and for some registers more. The frame borrows the head.
+    unsafe {
+        callee.write(Frame { prev: frame.as_ptr(), pc: first.cast(), function, flags: FrameFlags::empty(), detail: 0 });
+        vm.frame = callee;
+        let callee = FrameRef::new(callee);
+        callee.put(Reg::CALLEE, Value::from_raw(area(0).raw()));
+        callee.put(Reg::THIS, Value::from_raw(area(1).raw()));
+        callee.put(Reg::ARGUMENTS, COUNT.into());
+        (0..COUNT).for_each(|index| callee.put(Reg::local(index), area(CALL_HEAD + index).take()));
+        callee.clear_from(Reg::local(COUNT), shape.registers);
+        Some(Next(Some(&*first), callee))
+    }
+}
+
+/// Whether a value has a type, by its tag or because it has the class that a cache slot has seen pass.
+#[inline(always)]
+fn fits(vm: &Vm, value: &Value, mask: usize, cache: CacheSlot) -> bool {
+    mask >> value.tag() as u32 & 1 != 0
+        || value.as_object().is_some_and(|object| vm.cached(cache).value == address(object.class()))
+}
+
+handler! {
+    /// The words have 16 bits for the tags of each parameter.
+    fn receive<const COUNT: usize>(vm, instr, frame) {
+        let is_right = |index: usize| {
+            fits(vm, frame.reg(Reg::local(index)).plain(), instr.words[index / 4] >> (index % 4 * 16), instr.cache.plus(1 + index))
+        };
+        let is_quiet = !frame.function().is_entry_watched() && !vm.is_interrupted();
+        (is_quiet && (0..COUNT).all(is_right) && count_quietly(vm, instr)).then(|| Next::after(instr, frame))
+    }
+}
+
+fn loop_head(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    if !vm.is_interrupted() && count_quietly(vm, instr) {
+        Next::after(instr, frame)
+    } else {
+        fall_back(vm, instr, frame)
+    }
+}
+
+handler! {
+    /// The second word has the tags of the return type.
+    fn check_return<const KIND: usize>(vm, instr, frame) {
+        fits(vm, peek::<KIND>(instr, 0, frame), instr.words[1], instr.cache).then_some(())?;
+        produce(instr, frame, take::<KIND>(instr, 0, frame))
+    }
+}
+
+/// Where something has to be freed, the general code takes over midway.
+fn give_back<const KIND: usize>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    if !is_plain::<KIND>(peek::<KIND>(instr, 0, frame)) {
+        return fall_back(vm, instr, frame);
+    }
+    let value = take::<KIND>(instr, 0, frame);
+    let locals = Reg::ARGUMENTS.0..frame.function().shape.first_temp.0;
+    if !frame.head().flags.is_empty()
+        || !locals.into_iter().all(|reg| frame.reg(Reg(reg)).release_if_shared())
+        || !vm.stack.pop_if_inside(frame.as_ptr())
+    {
+        return leave_slowly(vm, frame, value);
+    }
+    vm.frame = frame.head().prev;
+    let (caller, call) = (vm.innermost_frame(), vm.innermost_frame().instr());
+    let (callee, this) = (caller.at(call.words[0]), caller.at(call.words[0] + size_of::<RawValue>()));
+    let is_kept = call.dst != 0 && call.words[2] & GIVES_OBJECT == 0;
+    if callee.tag().is_counted()
+        || !is_kept && value.tag().is_counted()
+        || call.words[2] & GIVES_OBJECT != 0
+        || !this.release_if_shared()
+    {
+        return complete_slowly(vm, call, caller, value);
+    }
+    if is_kept {
+        crate::interp::fast::put(call, caller, value)
+    } else {
+        std::mem::forget(value)
+    }
+    Next::after(call, caller)
+}
+
+#[inline(never)]
+fn leave_slowly(vm: &mut Vm, frame: FrameRef, value: Value) -> Next {
+    return_value(vm, frame, value)
+}
+
+#[inline(never)]
+fn complete_slowly(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, value: Value) -> Next {
+    complete(vm, instr, frame, value)
+}
+
+pub fn decode(function: &Function, op: &Op, words: &mut [usize; 3]) -> Option<Handler> {
+    let (code, tags) = (function.code, |mask: TypeMask| (mask & TypeMask::MIXED).bits() as usize);
+    let by_value = !code.flags.contains(CodeFlags::RETURNS_REF);
+    macro_rules! by_count {
+        ($count:expr, $handler:ident) => {
+            by_constant!($count, COUNT: usize => $handler::<COUNT>; 0 => 0, 1 => 1, 2 => 2, 3 => 3, 4 => 4, MOST_ARGUMENTS => MOST_ARGUMENTS)
+        };
+    }
+    Some(match *op {
+        Op::InitFunction { .. } => init_function,
+        Op::InitMethod { object, name: MethodName::Fixed(_), .. } => by_kind!(object, KIND => init_method::<KIND>),
+        Op::Call { ref arguments, .. } if arguments.iter().all(Argument::is_positional) => {
+            by_count!(arguments.len(), call)
+        }
+        Op::Receive if function.shape.receives_simply && code.captures.is_empty() => {
+            let handler = by_count!(code.params.len(), receive);
+            for (index, &mask) in function.masks.iter().enumerate() {
+                words[index / 4] |= tags(mask) << (index % 4 * 16);
+            }
+            handler
+        }
+        Op::Loop { .. } => loop_head,
+        Op::CheckReturn { value, .. } if by_value => {
+            words[1] = tags(code.return_type.as_ref()?.mask);
+            by_kind!(value, KIND => check_return::<KIND>)
+        }
+        Op::Return { value } if by_value => by_kind!(value, KIND => give_back::<KIND>),
+        _ => return None,
+    })
+}
