@@ -36,21 +36,32 @@ impl Vm {
         self.frame = &raw mut frame;
         // SAFETY: as the caller promises.
         let (this, arguments) = unsafe { (&*area.add(1), std::slice::from_raw_parts_mut(area.add(CALL_HEAD), passed)) };
-        let checked =
+        let result =
             if count & EXTRA_NAMED == 0 && function.accepts_as_is(arguments.iter().map(|value| value.plain().tag())) {
-                Ok(())
+                self.run_builtin(function, this, arguments, None)
             } else {
-                self.check_builtin_arguments(function, arguments, count & EXTRA_NAMED != 0)
+                self.check_and_run_builtin(function, this, arguments, count & EXTRA_NAMED != 0)
             };
-        let result = checked.and_then(|()| match arguments.split_last() {
-            Some((named, rest)) if count & EXTRA_NAMED != 0 => self.run_builtin(function, this, rest, Some(named)),
-            _ => self.run_builtin(function, this, arguments, None),
-        });
         self.frame = frame.prev;
         for argument in arguments {
             drop(argument.take());
         }
         result
+    }
+
+    #[inline(never)]
+    fn check_and_run_builtin(
+        &mut self,
+        function: &'static Function,
+        this: &Value,
+        arguments: &mut [Value],
+        has_named: bool,
+    ) -> Res {
+        self.check_builtin_arguments(function, arguments, has_named)?;
+        match arguments.split_last() {
+            Some((named, rest)) if has_named => self.run_builtin(function, this, rest, Some(named)),
+            _ => self.run_builtin(function, this, arguments, None),
+        }
     }
 
     /// Runs a built-in on arguments that fit its signature.
@@ -97,7 +108,6 @@ impl Vm {
         Ok(body.defaults.get_or_init(|| defaults.into()))
     }
 
-    #[inline(never)]
     fn check_builtin_arguments(
         &mut self,
         function: &'static Function,

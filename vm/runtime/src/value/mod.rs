@@ -19,6 +19,7 @@ pub use weak::WeakObserver;
 pub(crate) use weak::WeakTable;
 
 use crate::heap::heap;
+use hathi_shared::layout::RefCell;
 use hathi_shared::{Class, Function, Name, RawValue, Tag};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -333,15 +334,34 @@ impl Value {
     /// Looks through a reference. The borrow must end before PHP can run.
     #[inline(always)]
     pub fn plain(&self) -> &Self {
-        self.as_reference().map_or(self, Ref::value)
+        if self.tag != Tag::Ref {
+            return self;
+        }
+        std::hint::cold_path();
+        // SAFETY: we hold the cell, whose value has this layout.
+        unsafe { &*std::ptr::from_ref(&self.pointee::<RefCell>().value).cast() }
     }
 
     #[inline(always)]
     pub(crate) fn plain_mut(&mut self) -> &mut Self {
-        match self.as_reference().map(Ref::slot) {
-            // SAFETY: we hold the cell.
-            Some(slot) => unsafe { &mut *slot },
-            None => self,
+        if self.tag != Tag::Ref {
+            return self;
+        }
+        std::hint::cold_path();
+        // SAFETY: as for `plain`.
+        unsafe { &mut *(&raw mut (*(self.bits as *mut RefCell)).value).cast() }
+    }
+
+    /// Telling the compiler that this is not null spares each `Option` of it a test.
+    ///
+    /// # Safety
+    /// The payload points at a `T` that outlives `'a`.
+    #[inline(always)]
+    unsafe fn pointee<'a, T>(&self) -> &'a T {
+        // SAFETY: as the caller promises.
+        unsafe {
+            std::hint::assert_unchecked(self.bits != 0);
+            &*(self.bits as *const T)
         }
     }
 
@@ -408,13 +428,13 @@ impl Value {
     #[inline(always)]
     pub fn as_class(&self) -> Option<&'static Class> {
         // SAFETY: under this tag the payload is a class.
-        (self.tag == Tag::Class).then(|| unsafe { &*(self.bits as *const Class) })
+        (self.tag == Tag::Class).then(|| unsafe { self.pointee() })
     }
 
     #[inline(always)]
     pub fn as_function(&self) -> Option<&'static Function> {
         // SAFETY: under this tag the payload is a function.
-        (self.tag == Tag::Function).then(|| unsafe { &*(self.bits as *const Function) })
+        (self.tag == Tag::Function).then(|| unsafe { self.pointee() })
     }
 
     /// The class of an object, or the called class that stands in for `$this`.

@@ -161,7 +161,11 @@ impl FrameRef {
     #[inline(always)]
     pub(crate) fn at(self, offset: usize) -> &'static mut Value {
         // SAFETY: offsets come from the function's own ops.
-        unsafe { &mut *self.0.as_ptr().byte_add(offset).cast() }
+        unsafe {
+            let slot = self.0.as_ptr().byte_add(offset);
+            std::hint::assert_unchecked(!slot.is_null());
+            &mut *slot.cast()
+        }
     }
 
     #[inline(always)]

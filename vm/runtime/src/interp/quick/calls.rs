@@ -50,12 +50,12 @@ fn area(instr: &Instr, frame: FrameRef, index: usize) -> &'static mut Value {
 /// Whether the call needs no warning, and each argument is a reference exactly if its parameter takes one.
 #[inline(always)]
 fn is_arranged<const COUNT: usize>(instr: &Instr, frame: FrameRef, function: &Function) -> bool {
-    let is_reference = |index| area(instr, frame, CALL_HEAD + index).tag() == Tag::Ref;
-    if function.is_plain {
-        return !(0..COUNT).any(is_reference);
+    let mut misfits = 0;
+    for index in 0..COUNT {
+        let is_reference = area(instr, frame, CALL_HEAD + index).tag() == Tag::Ref;
+        misfits |= (u16::from(is_reference) << Tag::Ref as u32) ^ function.shape.first_masks[index];
     }
-    (0..COUNT).all(|index| is_reference(index) == function.takes_by_ref(index))
-        && !function.code.flags.contains(CodeFlags::NO_DISCARD)
+    misfits >> Tag::Ref as u32 == 0 && (function.is_plain || !function.code.flags.contains(CodeFlags::NO_DISCARD))
 }
 
 /// The one handler here that calls. It is made for each number of arguments.
@@ -99,7 +99,9 @@ fn start<const COUNT: usize>(
         callee.put(Reg::CALLEE, Value::from_raw(area(0).raw()));
         callee.put(Reg::THIS, Value::from_raw(area(1).raw()));
         callee.put(Reg::ARGUMENTS, COUNT.into());
-        (0..COUNT).for_each(|index| callee.put(Reg::local(index), area(CALL_HEAD + index).take()));
+        for index in 0..COUNT {
+            callee.put(Reg::local(index), area(CALL_HEAD + index).take());
+        }
         callee.clear_from(Reg::local(COUNT), shape.registers);
         Some(Next(Some(&*first), callee))
     }
@@ -115,11 +117,12 @@ fn fits(vm: &Vm, value: &Value, mask: usize, cache: CacheSlot) -> bool {
 handler! {
     /// The words have 16 bits for the tags of each parameter.
     fn receive<const COUNT: usize>(vm, instr, frame) {
-        let is_right = |index: usize| {
-            fits(vm, frame.reg(Reg::local(index)).plain(), instr.words[index / 4] >> (index % 4 * 16), instr.cache.plus(1 + index))
-        };
+        for index in 0..COUNT {
+            let (value, mask) = (frame.reg(Reg::local(index)).plain(), instr.words[index / 4] >> (index % 4 * 16));
+            fits(vm, value, mask, instr.cache.plus(1 + index)).then_some(())?;
+        }
         let is_quiet = !frame.function().is_entry_watched() && !vm.is_interrupted();
-        (is_quiet && (0..COUNT).all(is_right) && count_quietly(vm, instr)).then(|| Next::after(instr, frame))
+        (is_quiet && count_quietly(vm, instr)).then(|| Next::after(instr, frame))
     }
 }
 

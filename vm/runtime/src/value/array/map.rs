@@ -18,7 +18,8 @@ pub(super) struct Bucket {
     next: u32,
 }
 
-const _: () = assert!(size_of::<Bucket>() == size_of::<layout::Bucket>());
+const _: () =
+    assert!(size_of::<Bucket>() == size_of::<layout::Bucket>() && size_of::<Bucket>() == 2 * size_of::<Value>());
 
 #[inline(always)]
 fn hash_of(key: Key<'_>) -> u32 {
@@ -45,6 +46,21 @@ impl Bucket {
         }
         // SAFETY: the hash says that the key is a string.
         Key::Str(unsafe { &*std::ptr::from_ref(&self.key).cast() })
+    }
+
+    /// Drops it in place, inline and with no way to unwind.
+    ///
+    /// # Safety
+    /// It is not used again.
+    #[inline(always)]
+    pub unsafe fn release(&self) {
+        // SAFETY: the bucket owns a count of both.
+        unsafe {
+            if let Key::Str(text) = self.key() {
+                drop(Value::from_raw(text.peek().raw()));
+            }
+            drop(Value::from_raw(self.value.raw()));
+        }
     }
 
     /// A copy of the key and chain, around another value.

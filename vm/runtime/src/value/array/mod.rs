@@ -153,11 +153,15 @@ impl Array {
     /// What is stored at a position, a reference as it is. `None` for a hole and past the end.
     #[inline(always)]
     pub fn value_at(&self, position: usize) -> Option<Peek<'_>> {
-        let raw = match self.kind() {
-            ArrayKind::Ints => RawValue { bits: *self.elements::<u64>().get(position)?, tag: Tag::Int },
-            ArrayKind::Floats => RawValue { bits: *self.elements::<u64>().get(position)?, tag: Tag::Float },
-            ArrayKind::Values => self.elements::<Value>().get(position)?.raw(),
-            ArrayKind::Map => self.buckets().get(position)?.value.raw(),
+        let header = Some(self.header()).filter(|header| position < header.used as usize)?;
+        // SAFETY: the position is in use, and a bucket starts with its value. Two ways are quicker to tell apart than four.
+        let raw = unsafe {
+            if matches!(header.kind, ArrayKind::Ints | ArrayKind::Floats) {
+                let tag = if header.kind == ArrayKind::Ints { Tag::Int } else { Tag::Float };
+                RawValue { bits: *header.data.cast::<u64>().add(position), tag }
+            } else {
+                (*header.data.cast::<Value>().add(position << u8::from(header.kind == ArrayKind::Map))).raw()
+            }
         };
         // SAFETY: the array holds the value while it is borrowed.
         (raw.tag != Tag::Undef).then(|| unsafe { Peek::new(raw) })

@@ -78,8 +78,10 @@ impl Array {
             let mut this = ManuallyDrop::new(Self(NonNull::new_unchecked(header)));
             match this.kind() {
                 ArrayKind::Ints | ArrayKind::Floats => {}
-                ArrayKind::Values => std::ptr::drop_in_place(this.elements_mut::<Value>()),
-                ArrayKind::Map => std::ptr::drop_in_place(this.elements_mut::<Bucket>()),
+                ArrayKind::Values => {
+                    this.elements::<Value>().iter().for_each(|value| drop(Value::from_raw(value.raw())))
+                }
+                ArrayKind::Map => this.buckets().iter().for_each(|bucket| bucket.release()),
             }
             this.free_storage();
             heap().free(header.cast(), HEADER + usize::from((*header).inline_bytes));
