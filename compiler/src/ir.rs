@@ -52,6 +52,8 @@ pub enum Node {
     BoolTag(V),
     /// The immortal string of one byte.
     ByteString(V),
+    /// An array with the tag and the payload of a key. It only names a fact, and has no code.
+    Key(V, V, V),
 }
 
 impl Node {
@@ -71,7 +73,7 @@ impl Node {
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::CompareFloats(_, a, b) => {
                 SmallVec::from_slice(&[a, b])
             }
-            Self::Select(condition, a, b) => SmallVec::from_slice(&[condition, a, b]),
+            Self::Select(a, b, c) | Self::Key(a, b, c) => SmallVec::from_slice(&[a, b, c]),
         }
     }
 

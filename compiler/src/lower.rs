@@ -116,6 +116,7 @@ impl Lowering<'_> {
             Node::Bool(value) => return out.iconst(I8, i64::from(value)),
             Node::Record => return out.stack_addr(I64, self.record, 0),
             Node::Pinned | Node::Narrow(_) | Node::Payload | Node::Unmade(_) => unreachable!("these do not float"),
+            Node::Key(..) => unreachable!("no code uses it"),
             Node::Unary(Opcode::Bitcast, _) => return out.bitcast(ty, MemFlagsData::new(), operands[0]),
             Node::Unary(opcode, _) => out.Unary(opcode, ty, operands[0]),
             Node::Binary(opcode, ..) => out.Binary(opcode, ty, operands[0], operands[1]),

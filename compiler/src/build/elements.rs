@@ -5,9 +5,9 @@ use super::facts::{ANY, Memory};
 use super::operands::UNCOUNTED;
 use super::places::{Location, Target};
 use super::strings::TEXT;
-use super::value::{Owner, Val};
+use super::value::{Owner, TAG_OFFSET, Val};
 use super::{Builder, Odds, Res, Stop};
-use crate::ir::{V, Width};
+use crate::ir::{Kind, Node, V, Width};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use hathi_shared::feedback::{Probe, Seen};
 use hathi_shared::helpers::IfMissing;
@@ -100,15 +100,24 @@ impl Builder {
     /// Borrows an element as it is, or gives `Undef`.
     pub fn look_up(&mut self, array: V, key: Val, owner: Owner) -> Res<Val> {
         let (is_int, bits) = (self.has_type(key.tag, TypeMask::INT), self.word(key));
+        let tag = self.simplest(key).tag;
+        let pair = self.graph.add(Node::Key(array, tag, bits), Kind::Int);
+        let [bits_at, tag_at] = [0, TAG_OFFSET].map(|offset| pair.at(offset));
+        if let Some((tag, bits)) = self.recall(Memory::Found, tag_at).zip(self.recall(Memory::Found, bits_at)) {
+            return Ok(Val::new(tag, bits, owner));
+        }
         let found = |this: &mut Self, [bits, tag]: [V; 2]| Ok(Val::new(this.typed(tag, ANY), bits, owner));
         let by_int = |this: &mut Self| {
             let result = this.call_for_two(this.helpers.get_by_int, [array, bits]);
             found(this, result)
         };
-        self.either(is_int, by_int, |this| {
+        let value = self.either(is_int, by_int, |this| {
             let result = this.call_for_two(this.helpers.get_by_string, [array, bits]);
             found(this, result)
-        })
+        })?;
+        self.remember(Memory::Found, tag_at, value.tag);
+        self.remember(Memory::Found, bits_at, value.bits);
+        Ok(value)
     }
 
     /// Borrows an element's value. With `quiet`, one that is missing gives null.
@@ -185,6 +194,7 @@ impl Builder {
         self.state.facts.forget(|memory, at| match memory {
             Memory::ArrayHeader => !array.is_private || at.base == array.address,
             Memory::Element | Memory::Number => !keeps_elements,
+            Memory::Found => true,
             _ => false,
         });
     }

@@ -147,7 +147,10 @@ impl Builder {
 
     /// Records a new content of memory, which other addresses may name too.
     pub fn overwritten(&mut self, memory: Memory, at: Address, value: V) {
-        self.state.facts.forget(|other, address| other == memory && address.offset == at.offset);
+        self.state.facts.forget(|other, address| {
+            other == memory && address.offset == at.offset
+                || other == Memory::Found && matches!(memory, Memory::Element | Memory::Number)
+        });
         self.remember(memory, at, value);
     }
 

@@ -78,6 +78,8 @@ pub enum Memory {
     /// An element of a typed list.
     Number,
     Element,
+    /// Not memory: what an array was found to hold under a key. Any change to any array may change it.
+    Found,
     Property,
     /// A reference, a static property or a global.
     Cell,

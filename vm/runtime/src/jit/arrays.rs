@@ -44,14 +44,31 @@ pub(super) unsafe extern "C" fn separate(array: *mut ArrayHeader, kind: ArrayKin
     })
 }
 
+/// A reference as it is, or `Undef`. Most look-ups need no call, and so save no registers.
+#[inline(always)]
+unsafe fn get(array: *mut ArrayHeader, bits: u64, tag: Tag) -> RawValue {
+    #[inline(never)]
+    unsafe extern "C" fn slowly(array: *mut ArrayHeader, bits: u64, tag: Tag) -> RawValue {
+        // SAFETY: as below.
+        unsafe { with_key(bits, tag, |key| lent(array).get_with_ref(key).map_or(RawValue::UNDEF, |value| value.raw())) }
+    }
+    // SAFETY: both are borrowed.
+    unsafe {
+        match lent(array).get_quickly(&borrowed(bits, tag)) {
+            Some(found) => found.map_or(RawValue::UNDEF, |value| value.raw()),
+            None => slowly(array, bits, tag),
+        }
+    }
+}
+
 pub(super) unsafe extern "C" fn get_by_int(array: *mut ArrayHeader, key: i64) -> RawValue {
     // SAFETY: the array is borrowed.
-    unsafe { lent(array) }.get_with_ref(key).map_or(RawValue::UNDEF, |value| value.raw())
+    unsafe { get(array, key as u64, Tag::Int) }
 }
 
 pub(super) unsafe extern "C" fn get_by_string(array: *mut ArrayHeader, key: *mut StrHeader) -> RawValue {
     // SAFETY: both are borrowed.
-    unsafe { with_key(key as u64, Tag::Str, |key| lent(array).get_with_ref(key).map_or(RawValue::UNDEF, |v| v.raw())) }
+    unsafe { get(array, key as u64, Tag::Str) }
 }
 
 pub(super) unsafe extern "C" fn element_slot(
