@@ -71,6 +71,10 @@ bitflags::bitflags! {
         const HAS_HOOKS = 1 << 2;
         const NOT_SERIALIZABLE = 1 << 3;
         const NOT_CLONEABLE = 1 << 4;
+        /// Its built-in part may take over any access to a property.
+        const INTERCEPTS_PROPERTIES = 1 << 5;
+        /// Its built-in `ArrayAccess` methods stand for the list that [`crate::layout::ObjectExtra`] has.
+        const HAS_ITEMS = 1 << 6;
     }
 }
 
@@ -242,6 +246,13 @@ impl Class {
     /// Itself, then its parents.
     pub fn ancestry(&'static self) -> impl Iterator<Item = &'static Class> {
         std::iter::successors(Some(self), |class| class.parent)
+    }
+
+    /// Whether `$object[$index]` simply means one of its items.
+    #[inline]
+    pub fn has_plain_items(&self) -> bool {
+        let are_builtin = |it: OffsetMethods| [it.exists, it.get, it.set].iter().all(|method| method.builtin.is_some());
+        self.flags.contains(ClassFlags::HAS_ITEMS) && self.magic.offsets.is_some_and(are_builtin)
     }
 
     pub fn is_instantiable(&self) -> bool {

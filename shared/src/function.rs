@@ -192,7 +192,7 @@ impl Function {
     /// Whether native code can only run it by taking over an interpreter frame.
     pub fn needs_real_frame(&self) -> bool {
         let flags = CodeFlags::DYNAMIC_SCOPE | CodeFlags::GENERATOR | CodeFlags::DEPRECATED | CodeFlags::RETURNS_REF;
-        self.code.flags.intersects(flags) || self.code.is_variadic()
+        self.code.flags.intersects(flags)
     }
 
     /// Whether it may be compiled into its callers, if it turns out to be small enough.

@@ -60,6 +60,9 @@ helpers! {
     /// Whether a guard is to fail although it holds.
     fn forces_exit(state: State) -> u64;
 
+    /// Moves the arguments of a call area that lie past the parameters into a list.
+    fn extra_arguments(area: *mut RawValue, fixed: usize, count: usize) -> Array;
+
     /// Probes for what an op's names mean, and fills its cache slots.
     fn bind(state: State, function: &'static Function, instr: &'static Instr);
     /// Probes for the plain method that an `InitMethod` calls on a class.
@@ -130,6 +133,8 @@ helpers! {
     /// Trades a string for one with another byte at an offset inside it.
     fn set_byte(text: Str, offset: usize, byte: u8) -> Str;
     fn strings_equal(a: Str, b: Str) -> u64;
+    /// As `<=>`.
+    fn compare_strings(a: Str, b: Str) -> i64;
     /// The label that a `Switch` on strings jumps to.
     fn switch_on_string(instr: &'static Instr, subject: Str) -> u64;
 }

@@ -157,6 +157,13 @@ pub struct ObjectHeader {
     pub extra: *mut (),
 }
 
+/// How an object's `extra` starts.
+#[repr(C)]
+pub struct ObjectExtra {
+    /// A list of values without holes or references. Unless it is empty, nothing shares it.
+    pub items: *mut ArrayHeader,
+}
+
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     #[repr(transparent)]

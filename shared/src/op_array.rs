@@ -74,7 +74,7 @@ bitflags::bitflags! {
         const RETURNS_REF = 1 << 2;
         const USES_THIS = 1 << 3;
         /// Its locals can be reached by name: it is a script, uses `$$x`, `include` or `eval`, or may call `compact`,
-        /// `extract`, `get_defined_vars`, `func_get_args`, `func_get_arg` or `func_num_args`.
+        /// `extract` or `get_defined_vars`.
         const DYNAMIC_SCOPE = 1 << 4;
         /// A `goto` enters a loop from outside, or jumps backward.
         const IRREGULAR_LOOPS = 1 << 5;
@@ -82,6 +82,8 @@ bitflags::bitflags! {
         const DEPRECATED = 1 << 6;
         /// It has `#[\NoDiscard]`.
         const NO_DISCARD = 1 << 7;
+        /// It may call `func_get_args`, `func_get_arg` or `func_num_args`.
+        const READS_ARGUMENTS = 1 << 8;
     }
 }
 

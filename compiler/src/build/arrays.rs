@@ -16,7 +16,7 @@ pub const KINDS: Seen = Seen::INTS.union(Seen::FLOATS).union(Seen::VALUES).union
 pub const TYPED_LISTS: Seen = Seen::INTS.union(Seen::FLOATS);
 
 /// The most items of a list that is made inline; its storage then shares the header's block.
-const INLINE_ITEMS: usize = 16;
+pub const INLINE_ITEMS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub enum Field {
@@ -130,6 +130,23 @@ impl Builder {
             self.expect(value, TypeMask::MIXED)?;
         }
         self.read(item)
+    }
+
+    pub fn empty_array(&mut self) -> Val {
+        let address = self.int(self.runtime.empty_array as i64);
+        self.val(Tag::Array, address, Owner::Lasting)
+    }
+
+    /// A list of temporaries that hold no references, which it takes over.
+    pub fn list_of(&mut self, temps: impl Iterator<Item = Reg>) -> Val {
+        let values = temps.map(|temp| {
+            let value = self.borrow(self.index(temp));
+            self.hand_to_heap(value, Operand::Temp(temp))
+        });
+        let values: Vec<_> = values.collect();
+        let list = self.new_list(&values);
+        let list = self.val(Tag::Array, list, Owner::Itself);
+        self.simplest(list)
     }
 
     pub fn new_array(&mut self, items: &[Operand], shape: Option<u32>) -> Res<()> {

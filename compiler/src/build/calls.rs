@@ -1,5 +1,6 @@
 //! Calls: finding the callee, passing arguments, and then inlining it or calling through its handler cell.
 
+use super::arrays::INLINE_ITEMS;
 use super::facts::Memory;
 use super::objects::slot_address;
 use super::operands::{PLAIN, sole};
@@ -305,9 +306,9 @@ impl Builder {
             (0, 0..=2) => TINY_CALLEE,
             _ => 0,
         };
-        let code = function.code;
+        let (code, most_extra) = (function.code, if function.takes_refs { 0 } else { INLINE_ITEMS });
         let fits = size <= limit
-            && (code.required_params as usize..=code.params.len()).contains(&count)
+            && (code.required_params as usize..=code.fixed_params().len() + most_extra).contains(&count)
             && function.is_inlinable()
             && self.frames.len() < DEEPEST_INLINING
             && self.skips_cold_ops
@@ -323,11 +324,17 @@ impl Builder {
         count: usize,
         result: CallResult,
     ) -> Res<()> {
+        let (fixed, first) = (function.code.fixed_params().len(), Reg((head + CALL_HEAD - self.frame().base) as u32));
+        let passed = if count > fixed {
+            self.list_of((fixed..count).map(|index| first.plus(index)))
+        } else {
+            self.integer(count as i64)
+        };
         self.push_frame(function, feedback, None, Some(head));
         self.graph.inlined_calls.insert(self.position());
-        let passed = self.integer(count as i64);
         self.set(self.index(Reg::ARGUMENTS), passed);
-        (0..count).for_each(|index| self.move_register(head + CALL_HEAD + index, self.index(Reg::local(index))));
+        (0..count.min(fixed))
+            .for_each(|index| self.move_register(head + CALL_HEAD + index, self.index(Reg::local(index))));
         self.walk(0..function.code.ops.len() as Label);
         let returns = self.frames.pop().map(|frame| frame.returns).unwrap_or_default();
         if self.is_over_budget() {

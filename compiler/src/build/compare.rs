@@ -2,7 +2,7 @@
 
 use super::facts::TAG_ONLY;
 use super::value::Val;
-use super::{Builder, Res};
+use super::{Builder, Odds, Res};
 use crate::ir::{End, Kind, V};
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
@@ -41,6 +41,7 @@ impl Builder {
                 let no = self.truth(false);
                 self.either(is_object, |this| Ok(this.boolean(no)), |this| this.unary(UnaryOp::Not, a))
             }
+            _ if both_are(TypeMask::STRING) => Ok(self.order_strings(op, a, b)),
             _ if both_are(TypeMask::NUMBER) => {
                 let are_ints = self.are_both(a, b, TypeMask::INT);
                 self.either(are_ints, |this| Ok(this.order_ints(op, a, b)), |this| Ok(this.order_floats(op, a, b)))
@@ -62,6 +63,24 @@ impl Builder {
         let [less, at_most, equal] =
             [IntCC::SignedLessThan, IntCC::SignedLessThanOrEqual, IntCC::Equal].map(|code| self.compare(code, a, b));
         self.ordering(op, less, at_most, equal)
+    }
+
+    /// Single bytes have the same order whether or not they are digits.
+    fn order_strings(&mut self, op: BinaryOp, a: Val, b: Val) -> Val {
+        let (a, b, zero) = (self.word(a), self.word(b), self.int(0));
+        let are_single = [a, b].map(|text| {
+            let length = self.length_of(text);
+            self.equals(length, 1)
+        });
+        let are_single = self.all_of(&are_single);
+        let by_bytes = |this: &mut Self| {
+            let (a, b) = (this.byte_of(a, zero), this.byte_of(b, zero));
+            this.compute(Opcode::Isub, a, b)
+        };
+        let order =
+            self.choose(are_single, Odds::Even, by_bytes, |this| this.call(this.helpers.compare_strings, [a, b]));
+        let (order, zero) = (self.number(order), self.number(zero));
+        self.order_ints(op, order, zero)
     }
 
     fn order_floats(&mut self, op: BinaryOp, a: Val, b: Val) -> Val {

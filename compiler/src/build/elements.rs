@@ -42,7 +42,7 @@ impl Builder {
         }
     }
 
-    fn is_inside(&mut self, array: V, position: V) -> V {
+    pub fn is_inside(&mut self, array: V, position: V) -> V {
         let used = self.field(array, Field::Used);
         self.compare(IntCC::UnsignedLessThan, position, used)
     }

@@ -10,7 +10,7 @@ use crate::ir::{Address, End, Graph, Inst, Kind, Node, Returns, V, Width};
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
 use foldhash::HashSet;
-use hathi_shared::abi::{CALL_HEAD, VmState};
+use hathi_shared::abi::{CALL_HEAD, EXTRA_NAMED, VmState};
 use hathi_shared::feedback::Site;
 use hathi_shared::job::Job;
 use hathi_shared::snapshot::Activation;
@@ -149,7 +149,9 @@ impl Builder {
 
     fn build_function(&mut self, params: &[V]) {
         let (function, caller, area) = (self.region.function, params[1], params[3]);
-        let (required, fixed) = (function.code.required_params as usize, function.code.params.len());
+        let (required, fixed) = (function.code.required_params as usize, function.code.fixed_params().len());
+        let takes_extra = function.code.is_variadic() || self.feedback.sites[0].result().types().has(Tag::Array);
+        let most = if takes_extra { EXTRA_NAMED as usize - 1 } else { fixed };
         let (count, limit) = (self.compute_with(Opcode::Band, params[4], u32::MAX.into()), self.pinned(Kind::Int));
         self.emit(Inst::LoadShared {
             dst: limit,
@@ -159,7 +161,7 @@ impl Builder {
         let optional = self.plus(count, -(required as i64));
         let conditions = [
             self.compare(IntCC::UnsignedGreaterThan, self.record, limit),
-            self.compare_to(IntCC::UnsignedLessThanOrEqual, optional, (fixed - required) as i64),
+            self.compare_to(IntCC::UnsignedLessThanOrEqual, optional, (most - required) as i64),
         ];
         // The interpreter takes calls with other numbers of arguments, and those that find no stack or an interrupt.
         let interpret = self.graph.add_block(true);
@@ -178,10 +180,10 @@ impl Builder {
         self.write(Width::Word, self.record.at(offset_of!(Activation, area)), area);
         self.push_frame(function, self.feedback, None, None);
         self.load_head(area.at(0));
-        let count = self.bounded(count, Range::new(required as i64, fixed as i64));
+        let count = self.bounded(count, Range::new(required as i64, most as i64));
         let passed = self.number(count);
         self.set(self.index(Reg::ARGUMENTS), passed);
-        for (index, param) in function.code.params.iter().enumerate() {
+        for (index, param) in function.code.fixed_params().iter().enumerate() {
             let (is_passed, offset) =
                 (self.compare_to(IntCC::SignedGreaterThan, count, index as i64), CALL_HEAD + index);
             let slot = self.plus(area, (offset * size_of::<RawValue>()) as i64);
@@ -190,6 +192,15 @@ impl Builder {
             let tag = self.select(is_passed, value.tag, undef);
             self.typed(tag, TypeMask::UNDEF | if param.by_ref { TypeMask::REF } else { TypeMask::MIXED });
             self.set(self.index(Reg::local(index)), Val { tag, ..value });
+        }
+        let (has_extra, fixed) =
+            (self.compare_to(IntCC::SignedGreaterThan, count, fixed as i64), self.int(fixed as i64));
+        let collect = |this: &mut Self| {
+            let list = this.call(this.helpers.extra_arguments, [area, fixed, count]);
+            Ok(this.val(Tag::Array, list, Owner::Itself))
+        };
+        if let Ok(passed) = self.either(has_extra, collect, |_| Ok(passed)) {
+            self.set(self.index(Reg::ARGUMENTS), passed);
         }
         self.walk(0..function.code.ops.len() as Label);
     }

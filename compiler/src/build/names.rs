@@ -84,7 +84,16 @@ impl Builder {
             ClassRef::Parent => scope.and_then(|scope| scope.parent).ok_or(Stop::Declined),
             ClassRef::Static => {
                 let called = self.called_class()?;
-                let class = self.known_class(called).map_or(seen, Ok)?;
+                let others: Vec<_> = self.site().result().classes().skip(1).collect();
+                for other in others {
+                    let is_other = self.is_among(called, [other]);
+                    if self.case(is_other)? {
+                        return Ok(other);
+                    }
+                }
+                let is_open = self.site().result().seen().contains(Seen::MANY_TARGETS);
+                let first = self.site().result().classes().next().filter(|_| !is_open);
+                let class = self.known_class(called).or(first).ok_or(Stop::Declined)?;
                 let is_class = self.is_among(called, [class]);
                 self.guard(is_class, ExitReason::Class).map(|()| class)
             }

@@ -34,7 +34,9 @@ fn slot_of(property: &Property) -> Option<usize> {
 /// The property, if `scope` reaches it in a slot with nothing in between.
 fn plain_property(class: &Class, name: Name, scope: Option<&Class>, changes: bool) -> Option<&'static Property> {
     let Lookup::Found(property) = class.find_property(&name, scope) else { return None };
-    let is_plain = !property.has_hooks() && slot_of(property).is_some() && class.native.is_none();
+    let is_plain = !property.has_hooks()
+        && slot_of(property).is_some()
+        && !class.flags.contains(ClassFlags::INTERCEPTS_PROPERTIES);
     Some(property).filter(|_| is_plain && (!changes || property.is_writable_from(scope)))
 }
 
@@ -325,7 +327,8 @@ impl Builder {
             ClassRef::Named(name) => name.key,
             ClassRef::SelfClass => self.function().scope.ok_or(Stop::Declined)?.name.key,
             ClassRef::Static => {
-                self.called_class().map(|class| self.known_class(class))?.ok_or(Stop::Declined)?.name.key
+                let called = self.called_class()?;
+                self.known_class(called).map_or_else(|| self.bound_class(other), Ok)?.name.key
             }
             _ => return Err(Stop::Declined),
         };

@@ -2,18 +2,25 @@
 
 use super::facts::Memory;
 use super::operands::sole;
-use super::value::Owner;
+use super::value::{Owner, Val};
 use super::{Builder, Res, Stop};
-use crate::ir::{Address, V};
+use crate::ir::{Address, V, Width};
 use hathi_shared::feedback::{Probe, Seen};
 use hathi_shared::helpers::PropertyUse;
+use hathi_shared::layout::{ArrayKind, ObjectExtra, ObjectHeader};
 use hathi_shared::snapshot::ExitReason;
 use hathi_shared::*;
+use std::mem::offset_of;
 
 impl Builder {
     /// Whether a property has to be looked up each time: its name is computed, or no class seen declares it.
     pub fn is_found_by_name(&self, name: Operand, container: &Probe) -> bool {
-        let is_ordinary = |class: &Class| class.native.is_none() && class.magic.get.is_none();
+        // A computed name mostly means a property that is there. One that is not declared mostly means `__get`.
+        let is_ordinary = |class: &Class| {
+            let is_magic = class.magic.get.is_some()
+                && (self.literal_name(name).is_some() || self.last_probe().seen().contains(Seen::MISSING));
+            !class.flags.contains(ClassFlags::INTERCEPTS_PROPERTIES) && !is_magic
+        };
         let lacks = |class: &Class| self.literal_name(name).is_none_or(|name| !class.properties.contains_key(&name));
         container.classes().next().is_some() && container.classes().all(|class| is_ordinary(class) && lacks(class))
     }
@@ -35,6 +42,24 @@ impl Builder {
         self.expect_pointer(slot, ExitReason::Effect).map(|slot| slot.at(0))
     }
 
+    /// Where an element of an object is, if the one class that has been seen keeps its elements as items.
+    pub fn item_address(&mut self, object: Val, key: Operand, probes: &[Probe]) -> Res<Address> {
+        let class = sole(probes[0].classes()).filter(|class| class.has_plain_items()).ok_or(Stop::Declined)?;
+        let (key, object) = (self.read(key)?, self.word(object));
+        if !self.is(key, TypeMask::INT) || probes[1].seen().contains(Seen::MISSING) {
+            return Err(Stop::Declined);
+        }
+        let actual = self.class_of(object);
+        let is_expected = self.is_among(actual, [class]);
+        self.guard(is_expected, ExitReason::Class)?;
+        let extra = self.load(Memory::ArrayHeader, Width::Word, object.at(offset_of!(ObjectHeader, extra)));
+        let extra = self.expect_pointer(extra, ExitReason::Missing)?;
+        let items = self.load(Memory::ArrayHeader, Width::Word, extra.at(offset_of!(ObjectExtra, items)));
+        let is_inside = self.is_inside(items, key.bits);
+        self.guard(is_inside, ExitReason::Missing)?;
+        Ok(self.element_address(items, key.bits, ArrayKind::Values))
+    }
+
     /// The property that the running function is a hook of.
     fn hooked_property(&self) -> Option<&'static Property> {
         let function = self.function();
@@ -53,8 +78,8 @@ impl Builder {
     /// before any value.
     fn overload(&self, place: &Place, writes: bool) -> Option<(&'static Class, &'static Function, Option<Operand>)> {
         let (container, scope) = (self.site().path().iter().nth_back(1)?, self.function().scope);
-        let is_sole = container.types() == TypeMask::OBJECT && !container.seen().contains(Seen::MANY_TARGETS);
-        let class = sole(container.classes()).filter(|_| is_sole)?;
+        let is_likely = !writes || container.types() == TypeMask::OBJECT;
+        let class = sole(container.classes()).filter(|class| is_likely && !class.has_plain_items())?;
         let (method, key) = match *place.steps.last()? {
             Step::Dim(key) => {
                 class.magic.offsets.map(|methods| (if writes { methods.set } else { methods.get }, Some(key)))?
@@ -78,8 +103,13 @@ impl Builder {
         if value.is_some() && (self.op().results()[0].is_some() || !has_plain_path) {
             return None;
         }
-        let mut call = || {
-            let object = self.fetch_steps(place, place.steps.len() - 1, FetchMode::Read)?;
+        let is_object = |this: &mut Self| {
+            let container = this.fetch_steps(place, place.steps.len() - 1, FetchMode::Read)?;
+            let is_object = this.has_type(container.tag, TypeMask::OBJECT);
+            Ok((value.is_some() || this.case(is_object)?).then_some(container))
+        };
+        let object = is_object(self).transpose()?;
+        let mut call = |object| {
             let object = self.expect(object, TypeMask::OBJECT)?;
             let actual = self.class_of(object.bits);
             let is_expected = self.is_among(actual, [class]);
@@ -89,6 +119,6 @@ impl Builder {
             let result = self.call_with(method, [callee, object.held_by(Owner::Heap)], &arguments)?;
             self.finish(result)
         };
-        Some(call())
+        Some(object.and_then(&mut call))
     }
 }

@@ -149,6 +149,12 @@ impl Builder {
                 Step::Dim(key) if self.is(value, TypeMask::ARRAY) => {
                     self.read_key(key).and_then(|key| self.read_element(value, key, probes, quiet))?
                 }
+                Step::Dim(key) if self.is(value, TypeMask::OBJECT) => {
+                    let at = self.item_address(value, key, probes)?;
+                    let item = self.load_value(Memory::Element, at, Owner::Heap);
+                    self.narrow(item, &probes[1], TypeMask::empty())?
+                }
+                Step::Prop(Operand::Const(_)) if quiet && !self.may_be(value, TypeMask::OBJECT) => self.null(),
                 Step::Prop(name) if self.is(value, TypeMask::OBJECT) => {
                     self.read_property(value, name, index, quiet)?
                 }
@@ -177,6 +183,22 @@ impl Builder {
                     let (_, object) = self.open_container(location, &probes[0], TypeMask::OBJECT)?;
                     let changes = !matches!(place.steps.get(index + 1), Some(Step::Prop(_)));
                     target = Target::Variable(self.property_location(object, name, &probes[0], changes)?);
+                    continue;
+                }
+                // Only an assignment may change an item itself, and only an object in one may be changed further.
+                Step::Dim(key) if probes[0].types() == TypeMask::OBJECT => {
+                    let is_assigned = is_last && matches!(self.op(), Op::Assign { .. } | Op::Modify { .. });
+                    if !is_assigned && (is_last || probes[1].types() != TypeMask::OBJECT) {
+                        return Err(Stop::Declined);
+                    }
+                    let (_, object) = self.open_container(location, &probes[0], TypeMask::OBJECT)?;
+                    let at = self.item_address(object, key, probes)?;
+                    target =
+                        Target::Variable(Location::Slot { memory: Memory::Element, at, guardian: Guardian::Nobody });
+                    if !is_assigned {
+                        let inner = self.load_value(Memory::Element, at, Owner::Heap);
+                        self.expect(inner, TypeMask::OBJECT)?;
+                    }
                     continue;
                 }
                 Step::Dim(key) => Some(self.read_key(key)?),
@@ -231,8 +253,7 @@ impl Builder {
         let is_nothing = self.has_type(value.tag, if is_slot { nothing & TypeMask::NULL } else { nothing });
         let other = self.fork(is_nothing);
         let created = self.branch_of_op(|this| {
-            let empty = this.int(this.runtime.empty_array as i64);
-            let empty = this.val(Tag::Array, empty, Owner::Lasting);
+            let empty = this.empty_array();
             match location {
                 Location::Register(index) => this.set(index, empty),
                 Location::Slot { memory, at, .. } => {

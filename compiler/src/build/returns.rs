@@ -18,8 +18,18 @@ use std::mem::offset_of;
 impl Builder {
     pub fn receive(&mut self) -> Res<()> {
         let (code, probes) = (self.code(), &self.site().probes);
-        for (position, (param, probe)) in code.params.iter().zip(probes).enumerate() {
+        let fixed = code.fixed_params();
+        if !self.function().mask_for(fixed.len()).contains(TypeMask::MIXED) && code.is_variadic() {
+            return Err(Stop::Declined);
+        }
+        for (position, (param, probe)) in fixed.iter().zip(probes).enumerate() {
             self.receive_argument(position, param, probe)?;
+        }
+        if code.is_variadic() {
+            let (passed, empty) = (self.borrow(self.index(Reg::ARGUMENTS)), self.empty_array());
+            let has_extra = self.has_type(passed.tag, TypeMask::ARRAY);
+            let extra = self.either(has_extra, |_| Ok(passed), |_| Ok(empty))?;
+            self.set(self.index(Reg::local(fixed.len())), extra);
         }
         let closure = self.borrow(self.index(Reg::CALLEE));
         for (slot, capture) in (closure_slot::FIRST_CAPTURE..).zip(&code.captures) {
@@ -51,11 +61,15 @@ impl Builder {
             match param.default {
                 // A default is no reference, and has been checked unless it is computed.
                 Some(Initializer::Literal(_)) if param.by_ref => {
-                    if self.case(is_missing)? {
-                        let default = self.constant(default);
-                        self.set(index, default);
-                        return Ok(());
-                    }
+                    let other = self.fork(is_missing);
+                    let default = self.branch_of_op(|this| {
+                        let default = this.constant(default);
+                        this.set(index, default);
+                        Ok(())
+                    });
+                    other.into_iter().for_each(|other| self.resume(other));
+                    let passed = self.branch_of_op(|this| this.check_reference(index, param, probe));
+                    return self.merge(default.into_iter().chain(passed).collect());
                 }
                 Some(Initializer::Literal(_)) => {
                     self.replace_if(index, TypeMask::UNDEF, |this, _| this.constant(default))?
@@ -72,15 +86,10 @@ impl Builder {
                 _ => return Err(Stop::Declined),
             }
         }
-        let value = self.borrow(index);
         if param.by_ref {
-            let reference = self.expect(value, TypeMask::REF)?;
-            let Some(ty) = &param.ty else { return Ok(()) };
-            let value = self.referenced(reference);
-            let value = self
-                .expect(value, if ty.mask.has(Tag::Int) { TypeMask::MIXED } else { TypeMask::MIXED - TypeMask::INT })?;
-            return self.check_type(value, ty, self.function().scope, probe).map(drop);
+            return self.check_reference(index, param, probe);
         }
+        let value = self.borrow(index);
         // A default adds to the types that were seen.
         let also =
             if probe.types().has(Tag::Undef) { TypeMask::of(default.tag) - TypeMask::UNDEF } else { TypeMask::empty() };
@@ -93,6 +102,16 @@ impl Builder {
             })?;
         }
         let value = self.borrow(index);
+        self.check_type(value, ty, self.function().scope, probe).map(drop)
+    }
+
+    fn check_reference(&mut self, index: usize, param: &'static Param, probe: &Probe) -> Res<()> {
+        let value = self.borrow(index);
+        let reference = self.expect(value, TypeMask::REF)?;
+        let Some(ty) = &param.ty else { return Ok(()) };
+        let value = self.referenced(reference);
+        let value =
+            self.expect(value, if ty.mask.has(Tag::Int) { TypeMask::MIXED } else { TypeMask::MIXED - TypeMask::INT })?;
         self.check_type(value, ty, self.function().scope, probe).map(drop)
     }
 

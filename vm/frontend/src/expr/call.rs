@@ -12,8 +12,8 @@ use php_ast::{Arg, CallableCreateKind, Expr, ExprKind, NameKind, NewExpr};
 const POSITIONAL_VALUE: Argument = Argument { kind: ArgumentKind::Value, name: None };
 
 /// The functions that reach into their caller's variables.
-const SCOPE_FUNCTIONS: [&str; 6] =
-    ["compact", "extract", "get_defined_vars", "func_get_args", "func_get_arg", "func_num_args"];
+const SCOPE_FUNCTIONS: [&str; 3] = ["compact", "extract", "get_defined_vars"];
+const ARGUMENT_FUNCTIONS: [&str; 3] = ["func_get_args", "func_get_arg", "func_num_args"];
 
 impl Compiler<'_> {
     pub fn whole_call(&mut self, expr: &Expr, result: CallResult, is_used: bool) -> Value {
@@ -94,8 +94,12 @@ impl Compiler<'_> {
                 }
             }
         };
-        if SCOPE_FUNCTIONS.iter().any(|function| fallback.unwrap_or(name).key == *function) {
-            self.body.flags |= CodeFlags::DYNAMIC_SCOPE;
+        for (functions, flag) in
+            [(SCOPE_FUNCTIONS, CodeFlags::DYNAMIC_SCOPE), (ARGUMENT_FUNCTIONS, CodeFlags::READS_ARGUMENTS)]
+        {
+            if functions.iter().any(|function| fallback.unwrap_or(name).key == *function) {
+                self.body.flags |= flag;
+            }
         }
         self.init(call, Op::InitFunction { call, name, fallback })
     }

@@ -109,6 +109,12 @@ impl ClassHooks {
         ..Self::NONE
     };
 
+    /// Its flags, with those that follow from its hooks.
+    pub(crate) fn class_flags(&self) -> ClassFlags {
+        let intercepts = self.read_property.is_some() || self.write_property.is_some();
+        self.flags | if intercepts { ClassFlags::INTERCEPTS_PROPERTIES } else { ClassFlags::empty() }
+    }
+
     #[inline]
     pub fn of(class: &Class) -> &'static Self {
         class.native.and_then(|native| native.downcast_ref()).unwrap_or(&Self::NONE)

@@ -261,7 +261,7 @@ impl Generator {
     }
 
     /// The innermost unfinished generator that it delegates to, or itself.
-    #[inline]
+    #[inline(always)]
     pub fn leaf(&self) -> &Self {
         if !self.is_delegating.get() {
             return self;
@@ -298,6 +298,7 @@ impl Generator {
     #[inline(always)]
     fn advance(&self, vm: &mut Vm, input: Res<()>) -> Res<()> {
         if self.is_delegating.get() || self.status.get() >= Status::Running {
+            std::hint::cold_path();
             return self.advance_chain(vm, input, false);
         }
         vm.check_stack()?;
@@ -453,17 +454,17 @@ impl Generator {
         self.settle(vm).map(|()| (!self.is_finished()).then(|| &head_of(self.leaf().frame).key).into())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&self, vm: &mut Vm) -> Res<()> {
         if self.status.get() == Status::Fresh {
-            self.settle(vm)?;
+            self.advance_chain(vm, Ok(()), false)?;
         }
         self.has_advanced.set(true);
         self.advance(vm, Ok(()))
     }
 
     /// One round of `foreach`: the key and value, unless it has finished.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&self, vm: &mut Vm, has_started: bool) -> Res<Option<(&'static Value, &'static Value)>> {
         if has_started { self.next(vm) } else { self.rewind(vm) }?;
         let head = head_of(self.leaf().frame);
@@ -471,7 +472,7 @@ impl Generator {
     }
 
     /// Where its current value and key are, until it finishes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn yielded(&self) -> Option<*const Head> {
         (!self.is_finished()).then(|| std::ptr::from_ref(head_of(self.leaf().frame)))
     }

@@ -78,7 +78,7 @@ impl Image {
             traits: Vec::new(),
             builtin: Some((
                 builtin.hooks.map(|hooks| hooks as _),
-                builtin.hooks.map(|hooks| hooks.flags).unwrap_or_default(),
+                builtin.hooks.map(|hooks| hooks.class_flags()).unwrap_or_default(),
             )),
         };
         // Linking its bases may have needed this very class.

@@ -4,7 +4,7 @@
 use super::bind::if_literal;
 use crate::image::address;
 use crate::vm::{FrameRef, GLOBAL_TABLE};
-use crate::{Access, ClassHooks, Object, Presence, Res, Str, Value, Vm};
+use crate::{Access, ClassFlags, Object, Presence, Res, Str, Value, Vm};
 use hathi_shared::{
     Base, CacheSlot, FetchMode, Function, Instr, Literal, Lookup, Op, Operand, Place, Property, Reg, Step, Storage,
 };
@@ -29,11 +29,10 @@ impl Vm {
     ) {
         let class = object.class();
         let Some(slot) = slot.filter(|&slot| self.cached_for(slot, class).is_none()) else { return };
-        let is_intercepted = |hooks: &ClassHooks| hooks.read_property.is_some() || hooks.write_property.is_some();
         if let Lookup::Found(property @ &Property { storage: Storage::Slot(index), .. }) =
             self.find_property(class, name, access.scope)
             && !property.has_hooks()
-            && (class.native.is_none() || !is_intercepted(ClassHooks::of(class)))
+            && !class.flags.contains(ClassFlags::INTERCEPTS_PROPERTIES)
             && (!writes || property.is_writable_from(access.scope))
         {
             self.remember(slot, address(class), address(property) << 16 | index as usize);

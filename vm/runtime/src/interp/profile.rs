@@ -61,13 +61,18 @@ pub(super) fn note_entry(frame: FrameRef) {
     }
 }
 
+/// Notes whether a call has more arguments than parameters. Returns whether that was new.
+pub(crate) fn note_count(site: &Site, frame: FrameRef) -> bool {
+    site.result().note(TypeMask::of(frame.reg(Reg::ARGUMENTS).tag()), Seen::empty())
+}
+
 #[cold]
 fn note_arguments(site: &Site, frame: FrameRef) -> bool {
     let params = (0..frame.function().code.params.len()).map(|index| &*frame.reg(Reg::local(index)));
     let closure = frame.callee().as_object().filter(|_| frame.function().is_closure());
     let captures = closure.iter().flat_map(|closure| &closure.slots()[closure_slot::FIRST_CAPTURE..]);
     let values = params.chain(captures.take(frame.function().code.captures.len()));
-    site.probes.iter().zip(values).fold(false, |is_new, (probe, value)| note(probe, value) | is_new)
+    site.probes.iter().zip(values).fold(note_count(site, frame), |is_new, (probe, value)| note(probe, value) | is_new)
 }
 
 /// Returns whether anything was new.
@@ -147,9 +152,12 @@ fn note_after(vm: &Vm, instr: &Instr, frame: FrameRef, site: &Site) -> bool {
     let result = instr.op.results()[0].map(|dst| &*frame.reg(dst));
     match (instr.op, result) {
         (Op::New { call, .. }, _) => frame.reg(call.plus(1)).class().is_some_and(|class| probe.note_class(class)),
-        (Op::InitStaticMethod { class, .. } | Op::ClassConstant { class, .. }, _) => {
-            vm.known_class(instr, frame, *class).is_some_and(|class| probe.note_class(class))
-        }
+        (
+            Op::InitStaticMethod { class, .. }
+            | Op::ClassConstant { class, .. }
+            | Op::InstanceOf { class: class @ ClassRef::Static, .. },
+            _,
+        ) => vm.known_class(instr, frame, *class).is_some_and(|class| probe.note_class(class)),
         (Op::Constant { .. }, Some(value)) if vm.kept(instr.cache).is_some() => {
             let bits = value.raw().bits as usize;
             let varies = site.constant.swap(bits, Relaxed) != bits && !probe.types().is_empty();
@@ -215,6 +223,9 @@ fn walk(
             (Step::Dim(key), View::Str(text)) => {
                 let byte = frame.peek(key).as_int().and_then(|offset| text.get(usize::try_from(offset).ok()?));
                 byte.map(|&byte| Value::from(Name::of_byte(byte)).raw())
+            }
+            (Step::Dim(key), View::Object(object)) if object.class().has_plain_items() => {
+                frame.peek(key).as_int().and_then(|index| object.items().get(index as usize)).map(Value::raw)
             }
             (Step::Prop(name), View::Object(object)) => {
                 let found =

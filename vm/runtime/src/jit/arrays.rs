@@ -6,6 +6,7 @@
 use super::helpers::borrowed;
 use crate::interp::foreach::step_by_reference;
 use crate::{Array, Key, Tag, Value};
+use hathi_shared::abi::CALL_HEAD;
 use hathi_shared::helpers::IfMissing;
 use hathi_shared::layout::{ArrayHeader, ArrayKind, RefCell, StrHeader};
 use hathi_shared::{RawValue, TypeMask};
@@ -176,4 +177,10 @@ pub(super) unsafe extern "C" fn new_shaped(shape: *mut ArrayHeader, values: *mut
             |index| Value::from_raw(RawValue { bits: (*values.add(index)).bits, tag: (*values.add(index)).tag });
         given(shape.with_values((0..shape.len()).map(value)))
     }
+}
+
+pub(super) unsafe extern "C" fn extra_arguments(area: *mut RawValue, fixed: usize, count: usize) -> *mut ArrayHeader {
+    // SAFETY: the area has that many arguments, which the callee owns.
+    let extra = unsafe { std::slice::from_raw_parts_mut(area.add(CALL_HEAD + fixed).cast::<Value>(), count - fixed) };
+    given(extra.iter_mut().map(Value::take).collect())
 }

@@ -22,6 +22,8 @@ pub(super) static HELPERS: Helpers = Helpers {
     poll_return,
     step_generator,
     forces_exit,
+    extra_arguments: arrays::extra_arguments,
+    compare_strings: strings::compare_strings,
     bind: names::bind,
     find_method: names::find_method,
     named_method: names::named_method,

@@ -144,7 +144,7 @@ fn find_named(
     purpose: PropertyUse,
 ) -> Option<*const RawValue> {
     let (class, reads) = (object.class(), matches!(purpose, PropertyUse::Read | PropertyUse::ReadQuietly));
-    if class.native.is_some() || object.is_lazy() || name.first() == Some(&0) {
+    if class.flags.contains(ClassFlags::INTERCEPTS_PROPERTIES) || object.is_lazy() || name.first() == Some(&0) {
         return None;
     }
     let slot = match if class.properties.is_empty() { Lookup::Missing } else { vm.find_property(class, name, scope) } {

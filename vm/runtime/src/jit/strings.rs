@@ -74,6 +74,11 @@ pub(super) unsafe extern "C" fn strings_equal(a: *mut StrHeader, b: *mut StrHead
     unsafe { (*lent(a) == *lent(b)).into() }
 }
 
+pub(super) unsafe extern "C" fn compare_strings(a: *mut StrHeader, b: *mut StrHeader) -> i64 {
+    // SAFETY: both are borrowed.
+    unsafe { crate::ops::compare_strings(&lent(a), &lent(b)).signum().into() }
+}
+
 pub(super) unsafe extern "C" fn switch_on_string(instr: &'static Instr, subject: *mut StrHeader) -> u64 {
     let Op::Switch { cases, default, .. } = instr.op else { return 0 };
     // SAFETY: the subject is borrowed.

@@ -53,6 +53,10 @@ fn consider(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, heat: usize) ->
     if site.tier() == Tier::Queued {
         site.add_heat(vm.heat_mask as u32 + 1);
     }
+    // Native code leaves a call to the interpreter if it has not expected so many arguments.
+    if site.tier() == Tier::Native && region.is_function_entry() && profile::note_count(site, frame) {
+        submit(vm, region, site.trace.get().map(|trace| &**trace), Tier::Native);
+    }
     let hot = if matches!(instr.op, Op::Loop { .. }) { jit.thresholds.hot_loop } else { jit.thresholds.hot_call };
     // A generator's own entry only makes the generator.
     let has_work = region.label > 0 || !matches!(function.code.ops.get(1), Some(Op::CreateGenerator));

@@ -28,8 +28,11 @@ pub trait NativeState: Any {
     }
 }
 
+/// It starts as a [`hathi_shared::layout::ObjectExtra`].
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct Extra {
+    pub items: Array,
     /// Keyed by strings only, numeric ones too.
     pub dynamic: Option<Array>,
     /// With its type, so that finding it takes no call.
@@ -41,7 +44,7 @@ pub(crate) struct Extra {
 
 impl Extra {
     pub fn trace(&self, tracer: &mut Tracer) {
-        self.dynamic.iter().for_each(|array| tracer.array(array));
+        self.dynamic.iter().chain([&self.items]).for_each(|array| tracer.array(array));
         self.native.get().iter().for_each(|native| native.1.trace(tracer));
         self.lazy.iter().for_each(|lazy| lazy.trace(tracer));
     }
@@ -224,6 +227,30 @@ impl Object {
             }
             &mut *extra.cast()
         }
+    }
+
+    /// The elements of an instance of a class with `HAS_ITEMS`. The borrow must end before PHP can run.
+    #[inline]
+    pub fn items(&self) -> &[Value] {
+        self.extra().and_then(|extra| extra.items.as_values()).unwrap_or_default()
+    }
+
+    /// Keeps as many items as fit, and adds nulls.
+    pub fn resize_items(&self, count: usize) {
+        let items = &mut self.extra_mut().items;
+        if items.is_empty() {
+            *items = Array::filled(&Value::NULL, count);
+        }
+        (items.len()..count).for_each(|_| _ = items.push(Value::NULL));
+        let removed: Vec<_> = (count..items.len()).map(|_| items.pop()).collect();
+        removed.into_iter().rev().for_each(drop);
+    }
+
+    /// False if there is no such item.
+    #[inline]
+    pub fn set_item(&self, index: usize, value: Value) -> bool {
+        let slot = self.extra_mut().items.unshared_values().and_then(|items| items.get_mut(index));
+        slot.map(|slot| slot.replace(value.into_plain())).is_some()
     }
 
     /// The properties that its class does not declare. Their keys are all strings: use [`super::Key::Str`].

@@ -280,17 +280,17 @@ impl Vm {
         self.error(format_args!("Cannot call {function}() dynamically"))
     }
 
-    /// The caller of the running built-in, if its code names that built-in and so keeps its variables within reach.
+    /// The caller of the running built-in, if its code has the flag that naming that built-in gives it.
     #[inline]
-    pub fn caller_by_name(&self) -> Option<super::FrameRef> {
+    pub fn caller_by_name(&self, flag: CodeFlags) -> Option<super::FrameRef> {
         let own = self.frames().next().filter(|own| own.callee().as_object().is_none())?;
-        own.visible_caller().filter(|caller| caller.function().code.flags.contains(CodeFlags::DYNAMIC_SCOPE))
+        own.visible_caller().filter(|caller| caller.function().code.flags.contains(flag))
     }
 
     /// A built-in marked `scoped` calls this first.
     pub fn check_called_by_name(&mut self) -> Res<()> {
         match self.running_function() {
-            Some(own) if self.caller_by_name().is_none() => Err(self.refuse_dynamic_call(own)),
+            Some(own) if self.caller_by_name(CodeFlags::DYNAMIC_SCOPE).is_none() => Err(self.refuse_dynamic_call(own)),
             _ => self.before_effect(),
         }
     }

@@ -279,6 +279,9 @@ impl Vm {
             slot.as_reference().inspect(|reference| reference.add_holder(property));
         }
         if let Some(extra) = object.extra() {
+            if !extra.items.is_empty() {
+                copy.extra_mut().items = extra.items.copy(0);
+            }
             copy.extra_mut().dynamic = extra.dynamic.as_ref().map(|properties| properties.copy(0));
             if let Some(state) = object.any_native().and_then(|native| native.duplicate()) {
                 copy.set_native(state);
@@ -317,10 +320,11 @@ impl Vm {
 }
 
 pub(crate) fn instance_flags(class: &Class) -> ObjectFlags {
-    let hooks = ClassHooks::of(class);
     let mut flags = ObjectFlags::empty();
     flags.set(ObjectFlags::DESTRUCTS, class.magic.destruct.is_some());
-    let intercepts = hooks.read_property.is_some() || hooks.write_property.is_some();
-    flags.set(ObjectFlags::HOOKED, class.flags.contains(crate::ClassFlags::HAS_HOOKS) || intercepts);
+    flags.set(
+        ObjectFlags::HOOKED,
+        class.flags.intersects(crate::ClassFlags::HAS_HOOKS | crate::ClassFlags::INTERCEPTS_PROPERTIES),
+    );
     flags
 }

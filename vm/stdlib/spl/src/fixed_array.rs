@@ -1,36 +1,24 @@
 //! `SplFixedArray`.
 
 use crate::support::load_properties;
-use hathi_runtime::Charge;
 use hathi_runtime::ops::NativeIterator;
 use hathi_runtime::prelude::*;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 php_class!(
     "class SplFixedArray implements IteratorAggregate, ArrayAccess, Countable, JsonSerializable {}",
     ClassHooks {
+        flags: ClassFlags::HAS_ITEMS,
         properties: Some(properties),
         refuses_append: Some("[] operator not supported for SplFixedArray"),
         ..ClassHooks::NONE
     }
 );
 
-#[derive(Clone, Default)]
-struct Items(RefCell<Vec<Value>>, Charge);
-
-impl NativeState for Items {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.borrow().iter().for_each(|item| tracer.value(item));
-    }
-
-    fn duplicate(&self) -> Option<Box<dyn NativeState>> {
-        Some(Box::new(self.clone()))
-    }
-}
-
-#[inline(always)]
-fn items(object: &Object) -> &RefCell<Vec<Value>> {
-    &object.state::<Items>().0
+fn fill<'a>(object: &Object, items: impl Iterator<Item = Peek<'a>>) {
+    let items: Vec<_> = items.collect();
+    object.resize_items(items.len());
+    items.into_iter().enumerate().for_each(|(index, item)| _ = object.set_item(index, item.owned()));
 }
 
 fn properties(vm: &mut Vm, object: &Object, purpose: Purpose) -> Res<Option<Array>> {
@@ -70,8 +58,9 @@ fn construct(vm: &mut Vm, this: &Object, size: i64) -> Res<()> {
 )]
 fn wake_up(vm: &mut Vm, this: &Object) -> Res<()> {
     if count(this) == 0 {
-        for (name, value) in vm.property_table(this)?.iter() {
-            items(this).borrow_mut().push(value.owned());
+        let properties = vm.property_table(this)?;
+        fill(this, properties.values());
+        for name in properties.keys() {
             vm.unset_property(this, &name.to_str(), Access::PUBLIC)?;
         }
     }
@@ -90,35 +79,28 @@ fn restore(vm: &mut Vm, this: &Object, data: &Array) -> Res<()> {
     if count(this) != 0 {
         return Ok(());
     }
-    let mut properties = Array::new();
-    for (key, value) in data.iter() {
-        match key {
-            Key::Int(_) => items(this).borrow_mut().push(value.owned()),
-            Key::Str(_) => properties.set(key, value),
-        }
-    }
-    this.state::<Items>().1.set(count(this) * size_of::<Value>());
-    load_properties(vm, this, &properties)
+    let (items, named): (Vec<_>, Vec<_>) = data.iter().partition(|entry| matches!(entry.0, Key::Int(_)));
+    fill(this, items.into_iter().map(|entry| entry.1));
+    load_properties(vm, this, &Array::from_pairs(named))
 }
 
 #[php("SplFixedArray::count(): int", tentative, pure)]
 #[php("SplFixedArray::getSize(): int", tentative, pure)]
 fn count(this: &Object) -> usize {
-    items(this).borrow().len()
+    this.items().len()
 }
 
 #[php("SplFixedArray::toArray(): array", tentative, pure)]
 #[php("SplFixedArray::jsonSerialize(): array", pure)]
 fn to_array(this: &Object) -> Array {
-    items(this).borrow().iter().collect()
+    this.items().iter().collect()
 }
 
 #[php("static SplFixedArray::fromArray(array $array, bool $preserveKeys = true): SplFixedArray", tentative)]
 fn from_array(vm: &mut Vm, array: &Array, preserve_keys: bool) -> Res<Object> {
+    let class = vm.builtin_class("SplFixedArray");
     if !preserve_keys || array.is_list() {
-        let items = Items(RefCell::new(array.values().map(Peek::owned).collect()), Charge::default());
-        items.1.set(array.len() * size_of::<Value>());
-        return vm.new_native("SplFixedArray", items);
+        return vm.instantiate(class).inspect(|object| fill(object, array.values()));
     }
     let index_of = |key| Value::from(key).as_int().filter(|&index| index >= 0);
     let Some(indexes) = array.keys().map(index_of).collect::<Option<Vec<_>>>() else {
@@ -126,10 +108,10 @@ fn from_array(vm: &mut Vm, array: &Array, preserve_keys: bool) -> Res<Object> {
     };
     let size = indexes.iter().max().and_then(|last| last.checked_add(1));
     let size = size.ok_or_else(|| vm.throw("InvalidArgumentException", "integer overflow detected"))?;
-    let object = vm.new_native("SplFixedArray", Items::default())?;
+    let object = vm.instantiate(class)?;
     set_size(vm, &object, size)?;
     for (index, value) in indexes.into_iter().zip(array.values()) {
-        items(&object).borrow_mut()[index as usize] = value.owned();
+        object.set_item(index as usize, value.owned());
     }
     Ok(object)
 }
@@ -141,33 +123,27 @@ fn set_size(vm: &mut Vm, this: &Object, size: i64) -> Res<bool> {
         return Err(vm.fatal(format_args!("Possible integer overflow in memory allocation ({size} * 16 + 0)")));
     };
     vm.reserve(bytes)?;
-    this.state::<Items>().1.set(bytes);
-    let mut items = items(this).borrow_mut();
-    items.resize_with(size, || Value::NULL);
-    if items.capacity() > 2 * size {
-        items.shrink_to_fit();
-    }
+    this.resize_items(size);
     Ok(true)
 }
 
 #[php("SplFixedArray::offsetExists($index): bool", tentative, pure)]
 fn offset_exists(vm: &mut Vm, this: &Object, index: &Value) -> Res<bool> {
     let index = to_index(vm, index)?;
-    Ok(items(this).borrow().get(index).is_some_and(|item| !item.is_null()))
+    Ok(this.items().get(index).is_some_and(|item| !item.is_null()))
 }
 
 #[php("SplFixedArray::offsetGet($index): mixed", tentative, pure)]
 fn offset_get(vm: &mut Vm, this: &Object, index: &Value) -> Res {
     let index = to_index(vm, index)?;
-    let item = items(this).borrow().get(index).cloned();
+    let item = this.items().get(index).cloned();
     item.ok_or_else(|| out_of_range(vm))
 }
 
 #[php("SplFixedArray::offsetSet($index, mixed $value): void", tentative)]
 fn offset_set(vm: &mut Vm, this: &Object, index: &Value, value: &Value) -> Res<()> {
     let index = to_index(vm, index)?;
-    let old = items(this).borrow_mut().get_mut(index).map(|item| item.replace(value.clone()));
-    old.map(drop).ok_or_else(|| out_of_range(vm))
+    if this.set_item(index, value.clone()) { Ok(()) } else { Err(out_of_range(vm)) }
 }
 
 #[php("SplFixedArray::offsetUnset($index): void", tentative)]

@@ -38,6 +38,9 @@ fn element(container: &Value, key: &Value, reads_strings: bool) -> Option<Peek<'
     if let Some(array) = container.as_array() {
         return Some(lasting(array.get(Key::of_value(key)?).map_or(RawValue::UNDEF, |value| value.raw())));
     }
+    if let Some(object) = container.as_object().filter(|object| object.class().has_plain_items()) {
+        return object.items().get(key.as_int()? as usize).map(|item| lasting(item.raw()));
+    }
     let byte = byte_at(container.as_str().filter(|_| reads_strings)?, key.as_int()?)?;
     Some(lasting(Value::from(Name::of_byte(byte)).into_raw()))
 }

@@ -1,7 +1,7 @@
 //! Functions that act on the running call, and language constructs that are also functions.
 
 use hathi_runtime::prelude::*;
-use hathi_runtime::shared::CodeKind;
+use hathi_runtime::shared::{CodeFlags, CodeKind};
 use hathi_runtime::vm::Pending;
 
 #[php("exit(string|int $status = 0): never")]
@@ -31,7 +31,7 @@ fn clone(vm: &mut Vm, object: &Object, properties: &Array) -> Res<Object> {
 
 /// The positional arguments of the calling function.
 fn caller_arguments(vm: &mut Vm, call: &Call, otherwise: &str) -> Res<Array> {
-    let by_name = vm.caller_by_name();
+    let by_name = vm.caller_by_name(CodeFlags::READS_ARGUMENTS);
     let frame = by_name.or_else(|| vm.user_frame()).filter(|frame| frame.function().code.kind != CodeKind::Script);
     let frame = frame.ok_or_else(|| vm.error(format_args!("{}() {otherwise}", call.function)))?;
     if by_name.is_none() {
