@@ -59,6 +59,8 @@ pub struct Members {
     pub constants: NameMap<&'static ClassConstant>,
     pub magic: Magic,
     pub flags: ClassFlags,
+    /// The runtime's immortal map from the mangled name of each slot, made on first use.
+    pub property_shape: OnceLock<crate::RawValue>,
 }
 
 bitflags::bitflags! {

@@ -210,6 +210,10 @@ impl Builder {
     }
 
     pub fn call_op(&mut self, call: Reg, arguments: &[Argument], result: CallResult, has_dst: bool) -> Res<()> {
+        if let Some((_, others)) = arguments.split_last().filter(|(last, _)| last.kind == ArgumentKind::Spread) {
+            self.expect_no_items(call.plus(CALL_HEAD + others.len()), others)?;
+            return self.call_op(call, others, result, has_dst);
+        }
         if !arguments.iter().all(Argument::is_positional) {
             return self.call_by_names(call, arguments, result);
         }
@@ -255,6 +259,26 @@ impl Builder {
             _ => self.call_entry(function, head, arguments.len())?,
         };
         self.complete_call(head, returned, result)
+    }
+
+    /// Goes on where a spread argument is empty, so that the call can do without it.
+    fn expect_no_items(&mut self, spread: Reg, others: &[Argument]) -> Res<()> {
+        let (list, probe) = (self.raw(Operand::Temp(spread)), self.probe_of(Operand::Temp(spread)));
+        let is_likely = probe.types() == TypeMask::ARRAY && probe.seen().contains(Seen::EMPTY) && !probe.seen().contains(Seen::REFERENCE);
+        if !is_likely || !others.iter().all(Argument::is_positional) {
+            return Err(Stop::Declined);
+        }
+        let list = self.expect(list, TypeMask::ARRAY)?;
+        let count = self.count_of(list.bits);
+        let is_empty = self.equals(count, 0);
+        if !self.case(is_empty)? {
+            return Err(Stop::Declined);
+        }
+        // The interpreter may finish the call, and would not release it.
+        let empty = self.empty_array();
+        self.discard(self.index(spread));
+        self.set(self.index(spread), empty);
+        Ok(())
     }
 
     /// Guards that an argument is a reference exactly if its parameter takes one.

@@ -16,27 +16,13 @@ use hathi_shared::snapshot::ExitReason;
 use hathi_shared::{Function, Operand, Reg, TypeMask};
 use std::mem::offset_of;
 
-fn tested_types(name: &[u8]) -> Option<TypeMask> {
-    Some(match name {
-        b"is_null" => TypeMask::NULL,
-        b"is_bool" => TypeMask::BOOL,
-        b"is_int" | b"is_integer" | b"is_long" => TypeMask::INT,
-        b"is_float" | b"is_double" => TypeMask::FLOAT,
-        b"is_string" => TypeMask::STRING,
-        b"is_array" => TypeMask::ARRAY,
-        b"is_object" => TypeMask::OBJECT,
-        b"is_scalar" => TypeMask::SCALAR,
-        _ => return None,
-    })
-}
-
 impl Builder {
     /// The result of a function that changes nothing, if this is one of its plain cases.
     pub fn intrinsic(&mut self, function: &Function, arguments: &[Val]) -> Option<Res<Val>> {
         let name = Some(function.name.key.bytes()).filter(|_| function.scope.is_none())?;
         let all_are = |types| arguments.iter().all(|&argument| self.is(argument, types));
         let result = match (name, arguments) {
-            (_, &[value]) if let Some(types) = tested_types(name) => {
+            (_, &[value]) if let Some(types) = TypeMask::tested_by(name) => {
                 let truth = self.has_type(value.tag, types);
                 return Some(Ok(self.boolean(truth)));
             }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 const MOST_WORKERS: usize = 4;
 
 const PATIENCE: Duration = Duration::from_millis(20);
-const COLD_URGENCY: u128 = 100;
+const COLD_URGENCY: u64 = 100;
 
 /// How long VMs have to leave retired code before they are interrupted, and how long once it has piled up.
 const GRACE: Duration = Duration::from_secs(1);
@@ -25,15 +25,15 @@ pub fn start(shared: Arc<Shared>, jobs: Receiver<Ticket>, notes: Receiver<Note>)
 
 /// How often a region has been interpreted for each second that it has waited. A larger one saves more time on each
 /// run, and takes as much longer to compile.
-fn urgency(ticket: &Ticket) -> u128 {
-    let heat = u128::from(ticket.job.region.site().heat.load(Ordering::Relaxed));
-    heat * 1_000_000 / (ticket.submitted.elapsed().as_micros() + 1_000)
+fn urgency(ticket: &Ticket, now: Instant) -> u64 {
+    let heat = u64::from(ticket.job.region.site().heat.load(Ordering::Relaxed));
+    heat * 1_000_000 / ((now - ticket.submitted).as_micros() as u64 + 1_000)
 }
 
 /// Lets a job go if its region has gone cold while it waited, as one does that its callers have inlined.
-fn drops_if_stale(shared: &Shared, id: u64, ticket: &Ticket) -> bool {
+fn drops_if_stale(shared: &Shared, id: u64, ticket: &Ticket, now: Instant) -> bool {
     let (region, site) = (ticket.job.region, ticket.job.region.site());
-    let is_stale = ticket.waiter.is_none() && ticket.submitted.elapsed() > PATIENCE && urgency(ticket) < COLD_URGENCY;
+    let is_stale = ticket.waiter.is_none() && now - ticket.submitted > PATIENCE && urgency(ticket, now) < COLD_URGENCY;
     if is_stale {
         site.set_tier(if shared.registry.lock().is_linked(region) { Tier::Native } else { Tier::Interpreting });
         ticket.span.in_scope(|| region_event!(DEBUG, region, "stale", job = id));
@@ -105,9 +105,10 @@ fn run(shared: &Arc<Shared>, jobs: &Receiver<Ticket>, notes: &Receiver<Note>) {
             region_event!(DEBUG, ticket.job.region, "queued", job = last_id, waiting = waiting_count, workers);
             waiting.push((last_id, ticket));
         } else {
-            let hottest = (0..waiting.len()).rev().max_by_key(|&index| urgency(&waiting[index].1)).unwrap_or(0);
+            let now = Instant::now();
+            let hottest = (0..waiting.len()).rev().max_by_key(|&index| urgency(&waiting[index].1, now)).unwrap_or(0);
             _ = ready.send(&work, waiting.remove(hottest));
-            waiting.retain(|(id, ticket)| !drops_if_stale(shared, *id, ticket));
+            waiting.retain(|(id, ticket)| !drops_if_stale(shared, *id, ticket, now));
         }
     }
     notes.try_iter().for_each(|note| note.emit());

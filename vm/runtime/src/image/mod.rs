@@ -121,6 +121,17 @@ impl Image {
         }
     }
 
+    /// An immortal map whose keys are the mangled names of a class's slots.
+    pub(crate) fn property_shape(&self, class: &Class) -> Array {
+        let raw = class.property_shape.get_or_init(|| {
+            let mut shape = Array::map_with_capacity(class.slots.len());
+            class.slots.iter().for_each(|property| _ = shape.add(Key::Str(&property.mangled.into()), Value::NULL));
+            Value::from(shape.freeze(&self.arena)).raw()
+        });
+        // SAFETY: a frozen array is immortal.
+        unsafe { Value::from_raw(*raw) }.into_array().unwrap_or_default()
+    }
+
     fn array_of(&self, entries: &'static [(LiteralKey, Literal)]) -> Array {
         let is_map = matches!(entries[0].0, LiteralKey::Str(_));
         let mut array =

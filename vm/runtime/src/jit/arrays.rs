@@ -80,6 +80,17 @@ pub(super) unsafe extern "C" fn element_slot(
 ) -> *mut RawValue {
     // SAFETY: the array is unshared, and the key is borrowed.
     unsafe {
+        match lent(array).slot_quickly(&borrowed(key_bits, key_tag)) {
+            Some(slot) => std::ptr::from_mut(slot).cast(),
+            None => element_slot_slowly(array, key_bits, key_tag, if_missing),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn element_slot_slowly(array: *mut ArrayHeader, key_bits: u64, key_tag: Tag, if_missing: IfMissing) -> *mut RawValue {
+    // SAFETY: the array is unshared, and the key is borrowed.
+    unsafe {
         let mut array = lent(array);
         with_key(key_bits, key_tag, |key| {
             let position = match (array.position_of(key), if_missing) {

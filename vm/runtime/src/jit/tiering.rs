@@ -17,6 +17,14 @@ use std::sync::atomic::Ordering;
 /// After this many compilations a region stays as it is. The compiler has stopped speculating by then.
 const LAST_GENERATION: u8 = 24;
 
+/// Past this many runs, a counter is looked at less often, since that touches memory which other threads use.
+const SPARSE_FROM: usize = 512;
+const SPARSE_STRIDE: usize = 64;
+
+const MANY_CALLS: usize = 16;
+/// The iterations for each call.
+const BRIEF_LOOP: usize = 64;
+
 /// An exit costs as much as this many interpreted runs.
 const EXIT_HEAT: u32 = 2;
 /// How many exits through one guard have its op profiled again.
@@ -45,13 +53,17 @@ pub(crate) fn count_quietly(vm: &mut Vm, instr: &Instr) -> bool {
 
 #[cold]
 fn consider(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, heat: usize) -> Option<Next> {
+    let runs = if heat > SPARSE_FROM { SPARSE_STRIDE } else { vm.heat_mask + 1 };
+    if !heat.is_multiple_of(runs) {
+        return None;
+    }
     let (image, function) = (vm.image, frame.function());
     let jit = image.jit.as_ref().filter(|jit| heat >= jit.thresholds.warm)?;
     let region = RegionId { function, label: vm.body_of(function).label_of(instr) };
     let has_feedback = jit.thresholds.hot_call > 1;
     let site = &profile::start(vm, function, has_feedback && jit.regions != Regions::Traces)[region.label as usize];
     if site.tier() == Tier::Queued {
-        site.add_heat(vm.heat_mask as u32 + 1);
+        site.add_heat(runs as u32);
     }
     // Native code leaves a call to the interpreter if it has not expected so many arguments.
     if site.tier() == Tier::Native && region.is_function_entry() && profile::note_count(site, frame) {
@@ -62,6 +74,11 @@ fn consider(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, heat: usize) ->
     let has_work = region.label > 0 || !matches!(function.code.ops.get(1), Some(Op::CreateGenerator));
     // A recording is a run too, so it starts one early.
     if heat + 1 < hot || !has_work || site.tier() != Tier::Interpreting {
+        return None;
+    }
+    if let Some(whole) = whole_function(vm, region, heat).filter(|_| jit.regions != Regions::Traces) {
+        submit(vm, whole, None, Tier::Interpreting);
+        whole.site().add_heat(runs as u32);
         return None;
     }
     if let Some(trace) = traces::choose(jit, region).filter(|_| has_feedback) {
@@ -75,6 +92,13 @@ fn consider(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, heat: usize) ->
         Op::Receive => calls::start_again(vm, instr, frame),
         _ => Next(Some(instr), frame),
     })
+}
+
+/// The function of a hot loop that only runs briefly in each of many calls. Compiling that serves both.
+fn whole_function(vm: &Vm, region: RegionId, heat: usize) -> Option<RegionId> {
+    let whole = Some(RegionId { label: 0, ..region }).filter(|whole| *whole != region && whole.is_function_entry())?;
+    let calls = vm.cached(vm.body_of(region.function).instrs[0].cache).key;
+    (calls >= MANY_CALLS && heat / calls < BRIEF_LOOP && whole.site().tier() != Tier::GivenUp).then_some(whole)
 }
 
 pub(super) fn submit(vm: &Vm, region: RegionId, trace: Option<&'static Trace>, from: Tier) {

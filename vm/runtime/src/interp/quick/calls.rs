@@ -5,9 +5,12 @@ use crate::Callable;
 use crate::image::address;
 use crate::interp::calls::{GIVES_OBJECT, complete};
 use crate::interp::control::return_value;
+use crate::interp::fast::put;
+use crate::interp::receive::copy_captures;
 use crate::interp::unwind;
 use crate::jit::count_quietly;
 use hathi_shared::abi::{CALL_HEAD, Frame, FrameFlags};
+use std::mem::ManuallyDrop;
 
 /// The most arguments of a call here.
 const MOST_ARGUMENTS: usize = 5;
@@ -107,6 +110,43 @@ fn start<const COUNT: usize>(
     }
 }
 
+/// What a built-in of one argument gives that is not worth a call.
+const HAS_TYPE: u8 = 0;
+const LENGTH: u8 = 1;
+const COUNT_OF: u8 = 2;
+
+/// The upper half of the last word has the types to test for. A function of a namespace may have the built-in's name.
+fn measure<const WHAT: u8>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let argument = area(instr, frame, CALL_HEAD);
+    let result = match WHAT {
+        _ if area(instr, frame, 0).as_function().is_none_or(|function| function.builtin.is_none()) => None,
+        HAS_TYPE => Some((instr.words[2] >> (u32::BITS + argument.plain().tag() as u32) & 1 != 0).into()),
+        LENGTH => argument.as_str().map(|text| text.len().into()),
+        _ => argument.as_array().map(|array| array.len().into()),
+    };
+    match result.map(ManuallyDrop::<Value>::new).filter(|_| argument.release_if_shared()) {
+        Some(result) => {
+            put(instr, frame, ManuallyDrop::into_inner(result));
+            go(vm, Next::after(instr, frame))
+        }
+        None => call::<1>(vm, instr, frame),
+    }
+}
+
+/// The handler of a call whose start names one of those.
+fn decode_measure(earlier: &[Op], call: Reg, words: &mut [usize; 3]) -> Option<Handler> {
+    let start = earlier.iter().rev().take(8).find(|op| op.results()[0] == Some(call))?;
+    let Op::InitFunction { name, fallback, .. } = *start else { return None };
+    Some(match fallback.unwrap_or(name).key.bytes() {
+        b"strlen" => measure::<LENGTH>,
+        b"count" => measure::<COUNT_OF>,
+        name => {
+            words[2] |= (TypeMask::tested_by(name)?.bits() as usize) << u32::BITS;
+            measure::<HAS_TYPE>
+        }
+    })
+}
+
 /// Whether a value has a type, by its tag or because it has the class that a cache slot has seen pass.
 #[inline(always)]
 fn fits(vm: &Vm, value: &Value, mask: usize, cache: CacheSlot) -> bool {
@@ -123,6 +163,26 @@ handler! {
         }
         let is_quiet = !frame.function().is_entry_watched() && !vm.is_interrupted();
         (is_quiet && count_quietly(vm, instr)).then(|| Next::after(instr, frame))
+    }
+}
+
+handler! {
+    /// The same for any number of parameters, with literal defaults and captured variables.
+    fn receive_any(vm, instr, frame) {
+        let function = frame.function();
+        (!function.is_entry_watched() && !vm.is_interrupted()).then_some(())?;
+        for (index, (mask, default)) in function.masks.iter().zip(&function.body.get()?.defaults).enumerate() {
+            let slot = frame.reg(Reg::local(index));
+            if slot.is_undef() && default.tag != Tag::Undef {
+                // SAFETY: the defaults are immortal.
+                frame.put(Reg::local(index), unsafe { Value::from_raw(*default) });
+            } else if !fits(vm, slot.plain(), mask.bits() as usize, instr.cache.plus(1 + index)) {
+                return None;
+            }
+        }
+        count_quietly(vm, instr).then_some(())?;
+        copy_captures(frame);
+        Some(Next::after(instr, frame))
     }
 }
 
@@ -158,18 +218,19 @@ fn give_back<const KIND: usize>(vm: &mut Vm, instr: &'static Instr, frame: Frame
     vm.frame = frame.head().prev;
     let (caller, call) = (vm.innermost_frame(), vm.innermost_frame().instr());
     let (callee, this) = (caller.at(call.words[0]), caller.at(call.words[0] + size_of::<RawValue>()));
-    let is_kept = call.dst != 0 && call.words[2] & GIVES_OBJECT == 0;
-    if callee.tag().is_counted()
-        || !is_kept && value.tag().is_counted()
-        || call.words[2] & GIVES_OBJECT != 0
-        || !this.release_if_shared()
-    {
+    let gives_object = call.words[2] & GIVES_OBJECT != 0;
+    if value.tag().is_counted() && (call.dst == 0 || gives_object) {
         return complete_slowly(vm, call, caller, value);
     }
-    if is_kept {
-        crate::interp::fast::put(call, caller, value)
+    if gives_object && call.dst != 0 {
+        std::mem::forget(value);
+        put(call, caller, this.take());
+    } else if !this.release_if_shared() || !callee.release_if_shared() {
+        return complete_slowly(vm, call, caller, value);
+    } else if call.dst != 0 {
+        put(call, caller, value);
     } else {
-        std::mem::forget(value)
+        std::mem::forget(value);
     }
     Next::after(call, caller)
 }
@@ -184,7 +245,7 @@ fn complete_slowly(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, value: V
     complete(vm, instr, frame, value)
 }
 
-pub fn decode(function: &Function, op: &Op, words: &mut [usize; 3]) -> Option<Handler> {
+pub fn decode(function: &Function, label: usize, words: &mut [usize; 3]) -> Option<Handler> {
     let (code, tags) = (function.code, |mask: TypeMask| (mask & TypeMask::MIXED).bits() as usize);
     let by_value = !code.flags.contains(CodeFlags::RETURNS_REF);
     macro_rules! by_count {
@@ -192,13 +253,23 @@ pub fn decode(function: &Function, op: &Op, words: &mut [usize; 3]) -> Option<Ha
             by_constant!($count, COUNT: usize => $handler::<COUNT>; 0 => 0, 1 => 1, 2 => 2, 3 => 3, 4 => 4, MOST_ARGUMENTS => MOST_ARGUMENTS)
         };
     }
-    Some(match *op {
+    Some(match code.ops[label] {
         Op::InitFunction { .. } => init_function,
         Op::InitMethod { object, name: MethodName::Fixed(_), .. } => by_kind!(object, KIND => init_method::<KIND>),
+        Op::Call { dst: Some(_), call, ref arguments, .. }
+            if matches!(&**arguments, [only] if only.is_positional())
+                && let Some(handler) = decode_measure(&code.ops[..label], call, words) =>
+        {
+            handler
+        }
         Op::Call { ref arguments, .. } if arguments.iter().all(Argument::is_positional) => {
             by_count!(arguments.len(), call)
         }
-        Op::Receive if function.shape.receives_simply && code.captures.is_empty() => {
+        Op::Receive if function.shape.receives_simply => {
+            let count = code.params.len();
+            if !code.captures.is_empty() || count > MOST_ARGUMENTS || count > code.required_params as usize {
+                return Some(receive_any);
+            }
             let handler = by_count!(code.params.len(), receive);
             for (index, &mask) in function.masks.iter().enumerate() {
                 words[index / 4] |= tags(mask) << (index % 4 * 16);

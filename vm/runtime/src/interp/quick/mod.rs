@@ -144,6 +144,6 @@ pub(super) fn decode(function: &Function, label: usize, words: &mut [usize; 3]) 
     match op {
         Op::Binary { .. } => operators::decode(function.code, label),
         _ if op.place().is_some() => places::decode(op, words),
-        _ => calls::decode(function, op, words).or_else(|| values::decode(op)),
+        _ => calls::decode(function, label, words).or_else(|| values::decode(op)),
     }
 }
