@@ -10,4 +10,4 @@ mod seen_types;
 mod service;
 mod used;
 
-pub use service::{CompileService, Hook, Meter, Options, Pace, Stats};
+pub use service::{CompileService, Hook, Meter, Options, Pace, Stats, obstacle};

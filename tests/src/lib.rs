@@ -7,6 +7,13 @@ use std::time::{Duration, Instant};
 /// The stack of a thread that runs PHP, which is what a process's main thread usually has.
 pub const STACK_BYTES: usize = 8 << 20;
 
+/// Runs `work` on a thread with such a stack.
+pub fn on_script_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let builder = std::thread::Builder::new().stack_size(STACK_BYTES);
+    let outcome = std::thread::scope(|scope| builder.spawn_scoped(scope, work).expect("a thread can start").join());
+    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 /// An engine that runs scripts as the command line does.
 pub fn engine(mode: JitMode) -> Engine {
     Engine::builder().trusted().jit(mode).build().expect("nothing is declared")

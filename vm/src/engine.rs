@@ -203,6 +203,11 @@ impl Engine {
         self.0.config.meter.stats()
     }
 
+    /// Why it only interprets although the JIT was asked for, such as "this host forbids executable memory".
+    pub fn jit_obstacle(&self) -> Option<&'static str> {
+        self.0.config.jit.obstacle()
+    }
+
     /// The image for a new request. One that has outgrown its budget is left to the requests that still run on it.
     pub(crate) fn image(&self) -> Result<Guard<Arc<Image>>> {
         let image = self.0.image.load();

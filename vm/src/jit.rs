@@ -59,12 +59,20 @@ impl JitSettings {
         }
     }
 
+    fn is_wanted(&self) -> bool {
+        self.mode != JitMode::Off && self.options.code_budget > 0
+    }
+
+    pub fn obstacle(&self) -> Option<&'static str> {
+        self.is_wanted().then(hathi_compiler::obstacle)?
+    }
+
     pub fn start(&self, meter: &Arc<Meter>) -> Option<Jit> {
         let Thresholds { warm, hot_call, hot_loop, .. } = self.thresholds;
         let usual = Thresholds { warm: warm.min(hot_call / 2).min(hot_loop / 2), ..self.thresholds };
         let (thresholds, pace) = match self.mode {
             JitMode::Off => return None,
-            _ if self.options.code_budget == 0 => return None,
+            _ if !self.is_wanted() || self.obstacle().is_some() => return None,
             JitMode::Auto => (usual, Pace::Background),
             JitMode::Stall => (usual, Pace::Stalled),
             JitMode::Eager => (Thresholds::EAGER, Pace::Synchronous),

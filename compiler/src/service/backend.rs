@@ -35,6 +35,13 @@ pub struct Code {
 
 impl Drop for Code {
     fn drop(&mut self) {
+        if cfg!(feature = "checks") && self.address != 0 {
+            // The addresses stay taken, so a jump into freed code faults, and never lands in newer code.
+            let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+            // SAFETY: the code has these pages to itself, and a module that is only dropped leaves them mapped.
+            unsafe { libc::mmap(self.address as *mut _, self.bytes, libc::PROT_NONE, flags, -1, 0) };
+            return;
+        }
         // SAFETY: the registry drops code only when no VM can be running it.
         self.module.take().into_iter().for_each(|module| unsafe { module.free_memory() });
     }
@@ -76,6 +83,11 @@ impl Backend {
             code.module.insert(JITModule::new(JITBuilder::with_isa(self.isa.clone(), default_libcall_names())));
         let id = module.declare_anonymous_function(&self.context.func.signature).map_err(describe)?;
         module.define_function(id, &mut self.context).map_err(describe)?;
+        // On arm64, a core may fetch stale instructions until the writer has cleaned the data cache and invalidated the
+        // instruction caches for those addresses, and the core itself has passed a context synchronisation event. An
+        // acquiring load of the address is none. This call does both before the address is published: the cache
+        // maintenance, then a `membarrier` that makes every thread of the process synchronise its core. That also
+        // covers addresses that earlier code had. On x86-64, fetching is coherent with the change of protection.
         module.finalize_definitions().map_err(describe)?;
         code.address = module.get_finalized_function(id) as usize;
         code.bytes = self.context.compiled_code().map_or(0, |compiled| compiled.code_buffer().len());

@@ -4,11 +4,13 @@
 
 mod backend;
 mod events;
+mod host;
 mod meter;
 mod registry;
 mod scheduler;
 mod worker;
 
+pub use host::obstacle;
 pub use meter::{Meter, Stats};
 
 use crossbeam::channel::{Sender, bounded};

@@ -1,7 +1,9 @@
 mod code_memory;
 mod events;
+mod extremes;
 mod knobs;
 mod modes;
+mod properties;
 mod races;
 mod threads;
 mod traces;

@@ -1,7 +1,7 @@
 //! Every program prints the same in every mode of the JIT.
 
 use hathi::{Engine, JitMode, JitRegions, JitStats, Script};
-use hathi_tests::{STACK_BYTES, output_of, programs};
+use hathi_tests::{on_script_thread, output_of, programs};
 
 /// Runs every program, and gives the JIT's figures for those that are about it.
 fn run_all_as(regions: JitRegions, mode: JitMode) -> Vec<(String, JitStats)> {
@@ -20,7 +20,7 @@ fn run_all_as(regions: JitRegions, mode: JitMode) -> Vec<(String, JitStats)> {
         assert!(figures.len() > 20);
         figures
     };
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run).unwrap().join().unwrap()
+    on_script_thread(run)
 }
 
 fn run_all(mode: JitMode) -> Vec<(String, JitStats)> {

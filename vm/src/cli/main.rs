@@ -27,6 +27,9 @@ fn engine(options: &Options) -> Result<Engine, Failure> {
 
 fn perform(options: &Options) -> Result<u8, Failure> {
     let engine = engine(options)?;
+    if let Some(obstacle) = engine.jit_obstacle() {
+        eprintln!("hathi: the JIT is off, because {obstacle}. Pass --jit=off to leave out this note.");
+    }
     let observers = options.jit.observe(&engine)?;
     let status = match &options.action {
         Action::Serve(address) => server::serve(&engine, address, options).map(|()| 0),

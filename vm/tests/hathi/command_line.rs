@@ -119,3 +119,29 @@ fn mail_goes_to_the_mailer_with_its_text_kept_as_text() {
     let letter = "To: a@example.org Bcc: b\r\nSubject: Hi\r\nCc: c\r\nX: 1\r\nX: 2\r\n\r\nText\r\n";
     check(&["-d", "sendmail_path=cat", "-r", code], "", 0, &format!("{letter}false refused"));
 }
+
+/// The process gets what `MemoryDenyWriteExecute` gives a service. That needs Linux 6.3.
+#[test]
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn without_executable_memory_it_interprets_and_says_so() {
+    use nix::libc;
+    use std::os::unix::process::CommandExt;
+    let code = "for ($i = $sum = 0; $i < 1000; $i++) $sum += $i * preg_match('/^a+$/', 'aa'); echo $sum;";
+    let note =
+        "hathi: the JIT is off, because this host forbids executable memory. Pass --jit=off to leave out this note.\n";
+    let folder = folder();
+    for (flag, note) in [("--jit-test=warm", note), ("--jit=off", "")] {
+        let mut command = folder.hathi(&[flag, "-r", code]);
+        // SAFETY: the child makes one system call, which changes only itself.
+        unsafe {
+            command.pre_exec(|| {
+                match libc::prctl(libc::PR_SET_MDWE, libc::PR_MDWE_REFUSE_EXEC_GAIN as u64, 0u64, 0u64, 0u64) {
+                    0 => Ok(()),
+                    _ => Err(std::io::Error::last_os_error()),
+                }
+            })
+        };
+        assert_eq!(outcome(command, ""), (0, format!("{note}499500")));
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::exit::Breakable;
 use crate::compiler::Compiler;
-use crate::syntax::binds_reference;
+use crate::syntax::{binds_reference, is_local, variable_name};
 use hathi_shared::{Label, Op, Reg};
 use php_ast::{DoWhileStmt, Expr, ForeachStmt, Span, Stmt};
 
@@ -50,6 +50,13 @@ impl Compiler<'_> {
         let iterator = self.top();
         let by_ref = parts.by_ref || binds_reference(&parts.value);
         let subject = if by_ref {
+            if variable_name(&parts.expr).is_some_and(is_local) {
+                // It is read first, so that one that is undefined gets its warning.
+                let value = self.expr(&parts.expr);
+                let value = self.snapshot(value);
+                self.free(value.temp());
+                self.set_top(iterator);
+            }
             let subject = self.reference_or_value(&parts.expr);
             hathi_shared::Operand::Temp(subject.temp().unwrap_or_else(|| self.settle(iterator, subject)))
         } else {

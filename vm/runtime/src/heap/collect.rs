@@ -6,7 +6,7 @@
 //! A collection costs time in proportion to the live heap, so the next one waits until as much has been allocated.
 #![allow(unsafe_code)]
 
-use super::{Heap, RUN_BYTES, heap};
+use super::{Heap, RUN_BYTES, checks, heap};
 use crate::{Array, Object, Ref, Value, View};
 use hathi_shared::layout::{ArrayKind, ObjectFlags, RefCell};
 use hathi_shared::{RawValue, Tag};
@@ -158,6 +158,11 @@ pub(crate) fn find_garbage() -> Vec<Value> {
         });
     }
 
+    if checks::ENABLED {
+        let is_covered = |node: &Node| *node.mark() - LISTED <= node.value().refcount();
+        assert!(nodes.iter().all(is_covered), "a value has more owners than its count says");
+    }
+
     let mut work = 0;
     let mut pending = Vec::new();
     // The values of weak maps, by the id of a key that is not reached yet.
@@ -208,6 +213,11 @@ pub(crate) fn free_garbage(garbage: Vec<Value>) {
     let headroom = heap.limit.saturating_sub(heap.state.used) / 2;
     heap.collection.at_bytes =
         heap.state.used + heap.state.used.max(heap.collection.min_bytes).min(headroom.max(1 << 20));
+}
+
+/// Empties every object and reference cell.
+pub(super) fn break_all_cycles() {
+    free_garbage(objects_and_cells().into_iter().map(|node| Value::clone(&node.value())).collect());
 }
 
 /// Drops everything in the heap that owns Rust memory or a handle of the system.

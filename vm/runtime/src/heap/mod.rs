@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod charge;
+pub(crate) mod checks;
 pub(crate) mod collect;
 mod interrupt;
 mod objects;
@@ -68,6 +69,7 @@ pub(crate) struct Heap {
     chunks: Vec<*mut u8>,
     chunk_used: usize,
     large: Vec<*mut Large>,
+    quarantine: checks::Quarantine,
 }
 
 const _: () = assert!(size_of::<Heap>() <= CACHE_OFFSET);
@@ -165,6 +167,7 @@ impl Heap {
             chunks: Vec::new(),
             chunk_used: 0,
             large: Vec::new(),
+            quarantine: Default::default(),
         }
     }
 
@@ -174,6 +177,9 @@ impl Heap {
     /// This heap is current, and none of its values is used again.
     pub unsafe fn clear() {
         collect::finalize_all();
+        if checks::ENABLED {
+            checks::audit();
+        }
         let heap = heap();
         for block in heap.large.drain(..) {
             // SAFETY: `allocate_large` made the block with this layout.
@@ -227,6 +233,10 @@ impl Heap {
     #[inline(always)]
     pub unsafe fn free_class(&mut self, block: *mut u8, class: usize) {
         self.state.used -= size_of_class(class);
+        // SAFETY: as the caller promises.
+        let reusable =
+            if checks::ENABLED { unsafe { self.quarantine.exchange(block, class) } } else { Some((block, class)) };
+        let Some((block, class)) = reusable else { return };
         // SAFETY: the block is ours and at least 16 bytes long.
         unsafe { block.cast::<*mut u8>().write(self.state.free[class]) };
         self.state.free[class] = block;
@@ -306,6 +316,9 @@ impl Heap {
                 (*moved).index = index;
             }
             self.state.used -= size;
+            if checks::ENABLED {
+                checks::poison(block, size);
+            }
             std::alloc::dealloc(head.cast(), layout(size + size_of::<Large>()));
         }
     }

@@ -121,8 +121,12 @@ impl Vm {
         compare_scalars(a, b).map_or_else(|| self.compare_containers(a.clone(), b.clone()), Ok)
     }
 
-    /// A recursive structure shows as running out of stack.
+    /// A recursive structure shows as running out of stack. Arrays that share their parts can take without end, so a time
+    /// limit applies here. Nothing else that interrupts does, since destructors could change the arrays.
     fn check_nesting(&mut self) -> Res<()> {
+        if self.is_interrupted() && self.interrupter().is_stopping() {
+            self.poll()?;
+        }
         if self.has_stack_for_native_code() {
             Ok(())
         } else {

@@ -11,17 +11,16 @@ pub struct ObjectIterator(pub Object);
 
 impl ObjectIterator {
     pub fn of(vm: &mut Vm, traversable: &Object) -> Res<Self> {
-        let mut object = traversable.clone();
-        while object.class().magic.iterator.is_none() {
-            vm.poll()?;
-            let class = object.class();
+        let (object, class) = (traversable.clone(), traversable.class());
+        if class.magic.iterator.is_none() {
             let inner = vm.call_method(&object, "getiterator", [])?.into_object();
-            object = inner.filter(|inner| inner.class().is_a_builtin("traversable") && !inner.is(&object)).ok_or_else(
-                || {
-                    let problem = "must be traversable or implement interface Iterator";
-                    vm.throw("Exception", format_args!("Objects returned by {class}::getIterator() {problem}"))
-                },
-            )?;
+            let inner = inner.filter(|inner| inner.class().is_a_builtin("traversable") && !inner.is(&object));
+            let inner = inner.ok_or_else(|| {
+                let problem = "must be traversable or implement interface Iterator";
+                vm.throw("Exception", format_args!("Objects returned by {class}::getIterator() {problem}"))
+            })?;
+            // An endless chain of aggregates runs out of stack, as it does on PHP.
+            return vm.check_stack().and_then(|()| Self::of(vm, &inner));
         }
         generator::check_traversable(vm, &object)?;
         let own = crate::ClassHooks::of(object.class()).iterator.map(|iterator| iterator(vm, &object)).transpose()?;

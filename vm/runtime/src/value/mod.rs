@@ -18,7 +18,7 @@ pub use string::{MAX_STRING_LEN, Str};
 pub use weak::WeakObserver;
 pub(crate) use weak::WeakTable;
 
-use crate::heap::heap;
+use crate::heap::{checks, heap};
 use hathi_shared::layout::RefCell;
 use hathi_shared::{Class, Function, Name, RawValue, Tag};
 use std::marker::PhantomData;
@@ -93,6 +93,7 @@ impl Deref for Peek<'_> {
 unsafe fn retain(count: *mut i32) {
     // SAFETY: as the caller promises.
     unsafe {
+        checks::verify_live(*count);
         if *count >= 0 {
             // Overflow would make it immortal, which only leaks.
             *count = (*count).wrapping_add(1);
@@ -108,6 +109,7 @@ unsafe fn retain(count: *mut i32) {
 unsafe fn is_last_release(count: *mut i32) -> bool {
     // SAFETY: as the caller promises.
     unsafe {
+        checks::verify_live(*count);
         if *count > 1 {
             *count -= 1;
             return false;

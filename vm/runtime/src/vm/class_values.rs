@@ -16,6 +16,7 @@ impl Vm {
     /// Keeps values in place for the rest of the request, and notes their address in a cache slot.
     pub(crate) fn keep(&mut self, slot: CacheSlot, values: Vec<Value>, note: usize) -> *mut Value {
         let block = heap().allocate(size_of_val(&*values).max(1)).cast::<Value>();
+        crate::heap::checks::note_kept(std::ptr::slice_from_raw_parts_mut(block, values.len()));
         // SAFETY: the block is fresh and has room for them all.
         values.into_iter().enumerate().for_each(|(index, value)| unsafe { block.add(index).write(value) });
         self.set_cached(slot, block as usize, note);

@@ -8,6 +8,8 @@ use std::fmt::{Display, Write as _};
 /// The levels that `@` leaves on.
 pub(crate) const FATAL_LEVELS: i64 = 1 | 4 | 16 | 64 | 256 | 4096;
 pub(super) const ALL_LEVELS: i64 = 30719;
+/// The whole trace of an endless recursion would take several times the memory limit.
+const FATAL_TRACE_CALLS: usize = 1000;
 
 #[derive(Clone)]
 pub struct ErrorHandler {
@@ -146,7 +148,8 @@ impl Vm {
             }
         }
         let is_fatal = level as i64 & FATAL_LEVELS != 0;
-        let options = super::TraceOptions { arguments: !self.settings.exception_ignore_args, ..Default::default() };
+        let arguments = !self.settings.exception_ignore_args;
+        let options = super::TraceOptions { arguments, limit: FATAL_TRACE_CALLS, ..Default::default() };
         let trace = (is_fatal && self.ini_flag("fatal_error_backtraces")).then(|| self.backtrace(options));
         self.report(LastError { level, message, file, line, trace })?;
         if is_fatal { Err(self.die()) } else { Ok(()) }

@@ -1,7 +1,7 @@
 //! Running a request's script to its end: uncaught exceptions, shutdown functions and the last destructors.
 
 use super::{Callable, Pending, Res, Vm};
-use crate::{Array, Level, Object};
+use crate::{Array, Charge, Level, Object};
 use hathi_shared::layout::ObjectFlags;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -27,11 +27,23 @@ pub(crate) struct Lifecycle {
     pub fiber: Option<u32>,
     /// The tick functions that are running.
     pub ticking: Vec<Callable>,
+    callbacks: Charge,
 }
 
 impl Vm {
     pub fn on_shutdown(&mut self, callback: Callable, arguments: Array) {
         self.lifecycle.shutdown_functions.push_back((callback, arguments));
+        self.charge_callbacks();
+    }
+
+    /// Call it after adding to a list of handlers, shutdown functions or tick functions, which the memory limit bounds too.
+    pub fn charge_callbacks(&mut self) {
+        let Self { lifecycle, errors, .. } = self;
+        let count = lifecycle.shutdown_functions.capacity()
+            + lifecycle.tick_functions.capacity()
+            + errors.earlier_handlers.capacity()
+            + errors.earlier_exception_handlers.capacity();
+        lifecycle.callbacks.set(count * size_of::<(Callable, Array)>());
     }
 
     pub fn tick_functions(&mut self) -> &mut Vec<(Callable, Array)> {

@@ -81,16 +81,16 @@ impl Decoder<'_> {
                 Ok(list.into())
             }
             Some(b'{') => self.object(depth - 1),
-            Some(b't' | b'T') => self.word(b"true", Value::TRUE),
-            Some(b'f' | b'F') => self.word(b"false", Value::FALSE),
-            Some(b'n' | b'N') => self.word(b"null", Value::NULL),
+            Some(b't') => self.word(b"true", Value::TRUE),
+            Some(b'f') => self.word(b"false", Value::FALSE),
+            Some(b'n') => self.word(b"null", Value::NULL),
             _ => Err(self.unexpected()),
         }
     }
 
     #[inline(always)]
     fn word(&mut self, word: &[u8], value: Value) -> Parsed {
-        self.rest.split_off(..word.len()).filter(|text| text.eq_ignore_ascii_case(word)).map(|_| value).ok_or(SYNTAX)
+        self.rest.split_off(..word.len()).filter(|&text| text == word).map(|_| value).ok_or(SYNTAX)
     }
 
     /// Whether the container ends here.

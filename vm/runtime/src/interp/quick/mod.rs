@@ -48,8 +48,8 @@ use {by_constant, by_kind};
 /// An operand as it is.
 #[inline(always)]
 fn operand<const KIND: usize>(instr: &Instr, index: usize, frame: FrameRef) -> &'static mut Value {
-    // SAFETY: the word is that of an operand of this kind. Nobody writes a constant.
     if KIND == CONSTANT {
+        // SAFETY: the word is that of an operand of this kind. Nobody writes a constant.
         unsafe { &mut *(instr.words[index] as *mut Value) }
     } else {
         frame.at(instr.words[index] - KIND)

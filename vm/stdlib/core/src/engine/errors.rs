@@ -44,6 +44,7 @@ fn set_error_handler(vm: &mut Vm, callback: Option<&Value>, levels: i64) -> Res 
     let handler = checked_handler(vm, callback)?.map(|callback| ErrorHandler { callback, levels });
     let old = std::mem::replace(&mut vm.errors.handler, handler);
     vm.errors.earlier_handlers.push(old.clone());
+    vm.charge_callbacks();
     Ok(old.map(|old| old.callback).into())
 }
 
@@ -63,6 +64,7 @@ fn set_exception_handler(vm: &mut Vm, callback: Option<&Value>) -> Res {
     let handler = checked_handler(vm, callback)?;
     let old = std::mem::replace(&mut vm.errors.exception_handler, handler);
     vm.errors.earlier_exception_handlers.push(old.clone());
+    vm.charge_callbacks();
     Ok(old.into())
 }
 

@@ -49,6 +49,7 @@ fn register_shutdown_function(vm: &mut Vm, callback: &Value, arguments: Argument
 fn register_tick_function(vm: &mut Vm, callback: &Value, arguments: Arguments) -> Res<bool> {
     let callable = vm.callback(1, callback)?;
     vm.tick_functions().push((callable, arguments.iter().collect()));
+    vm.charge_callbacks();
     Ok(true)
 }
 
