@@ -1,6 +1,7 @@
 //! What holds the JIT back, in sentences.
 
-use crate::state::{Exit, Place, Region, State};
+use crate::region::Place;
+use crate::state::{Exit, State};
 use crate::summary::{Counters, counted};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -44,14 +45,6 @@ fn heaviest<'a, T>(items: impl IntoIterator<Item = &'a T>, least: u64, weight: i
     items
 }
 
-fn subject(region: &Region) -> String {
-    match &*region.kind {
-        "loop" => format!("The loop in {}", region.place.function),
-        "resume" => format!("The generator {}", region.place.function),
-        _ => format!("The function {}", region.place.function),
-    }
-}
-
 fn cause(exit: &Exit) -> String {
     match &*exit.reason {
         "type" if !exit.seen.is_empty() => return format!("it expected {} and saw {}", exit.expected, exit.seen),
@@ -77,8 +70,8 @@ fn exits(state: &State) -> impl Iterator<Item = Finding> {
     heaviest(notable, 0, |exit| exit.count).into_iter().map(|exit| {
         let severity = if exit.count >= COSTLY_EXITS { Severity::Problem } else { Severity::Note };
         let kind = if exit.reason == "type" { "unstable-type" } else { "exits" };
-        let (function, count, cause) = (&exit.place.function, exit.count, cause(exit));
-        let text = format!("This line of {function} left native code at least {count} times, because {cause}.");
+        let (function, count, cause) = (&exit.place.function, counted(exit.count, "time"), cause(exit));
+        let text = format!("This line of {function} left native code at least {count}, because {cause}.");
         finding(severity, kind, Some(&exit.place), text)
     })
 }
@@ -86,8 +79,11 @@ fn exits(state: &State) -> impl Iterator<Item = Finding> {
 fn recompile_loops(state: &State) -> impl Iterator<Item = Finding> {
     heaviest(&state.regions, RECOMPILE_LOOP, |region| region.generation).into_iter().map(|region| {
         let mut text =
-            format!("{} was compiled {} times, as its guards kept failing.", subject(region), region.generation);
-        let own = state.exits.values().filter(|exit| exit.region == region.place.function);
+            format!("{} was compiled {} times, as its guards kept failing.", region.subject(), region.generation);
+        // Names such as `{main}` recur, so a line that was not inlined must be in the region's own file.
+        let Place { function, file, .. } = &region.place;
+        let is_near = |exit: &&Exit| exit.place.function != *function || exit.place.file == *file;
+        let own = state.exits.values().filter(|exit| exit.regions.contains(function)).filter(is_near);
         if let Some(exit) = own.max_by_key(|exit| exit.count) {
             let Place { function, line, .. } = &exit.place;
             text += &format!(" Line {line} of {function} failed most, because {}.", cause(exit));
@@ -97,10 +93,25 @@ fn recompile_loops(state: &State) -> impl Iterator<Item = Finding> {
 }
 
 fn failures(state: &State) -> impl Iterator<Item = Finding> {
-    state.regions.iter().filter(|region| region.status == "failed").take(MOST_OF_A_KIND).map(|region| {
-        let text = format!("{} is hot, but could not be compiled: {}.", subject(region), region.failure);
-        finding(Severity::Problem, "failed", Some(&region.place), text)
-    })
+    let failures = state.regions.iter().filter_map(|region| {
+        let (failure, again) = (region.failure.as_ref()?, if region.compilations > 0 { " again" } else { "" });
+        let text = format!("{} is hot, but could not be compiled{again}: {failure}.", region.subject());
+        Some(finding(Severity::Problem, "failed", Some(&region.place), text))
+    });
+    failures.take(MOST_OF_A_KIND)
+}
+
+/// Unless only traces are wanted, such a region goes on to be compiled as a function.
+fn blacklistings(state: &State) -> impl Iterator<Item = Finding> {
+    let blacklistings = state.regions.iter().filter_map(|region| {
+        let (severity, outcome) = match region.status {
+            "blacklisted" => (Severity::Problem, "It stays interpreted."),
+            _ => (Severity::Note, "It is left to the function compiler."),
+        };
+        let text = format!("{} cannot be traced, because {}. {outcome}", region.subject(), region.abort()?);
+        Some(finding(severity, "blacklisted", Some(&region.place), text))
+    });
+    blacklistings.take(MOST_OF_A_KIND)
 }
 
 fn stall(state: &State, now: Duration) -> Option<Finding> {
@@ -110,7 +121,7 @@ fn stall(state: &State, now: Duration) -> Option<Finding> {
     let region = &state.regions[region];
     let text = format!(
         "{} has waited {:.1} s for a compiler: the queue is stalled, or the compile threads get no CPU.",
-        subject(region),
+        region.subject(),
         wait.as_secs_f64()
     );
     Some(finding(Severity::Problem, "stalled-queue", Some(&region.place), text))
@@ -120,7 +131,7 @@ fn full_budget(state: &State) -> Option<Finding> {
     let mut text = format!("Code memory is full: {} made room.", counted(state.totals.evicted, "eviction"));
     let thrashing = heaviest(&state.regions, 2, |region| region.evictions).first().copied();
     if let Some(region) = thrashing {
-        text += &format!(" {} was evicted {} times.", subject(region), region.evictions);
+        text += &format!(" {} was evicted {} times.", region.subject(), region.evictions);
     }
     text += " Raise opcache.jit_buffer_size.";
     let place = thrashing.map(|region| &region.place);
@@ -144,8 +155,8 @@ fn losses(state: &State, counters: &Counters) -> impl Iterator<Item = Finding> {
 /// Problems come first.
 pub(crate) fn find(state: &State, counters: &Counters, now: Duration) -> Vec<Finding> {
     let of_the_service = stall(state, now).into_iter().chain(full_budget(state)).chain(failures(state));
-    let mut findings: Vec<_> =
-        of_the_service.chain(exits(state)).chain(recompile_loops(state)).chain(losses(state, counters)).collect();
+    let of_the_code = exits(state).chain(recompile_loops(state)).chain(blacklistings(state));
+    let mut findings: Vec<_> = of_the_service.chain(of_the_code).chain(losses(state, counters)).collect();
     findings.sort_by_key(|finding| finding.severity);
     findings
 }

@@ -1,5 +1,6 @@
 //! The figures in the OpenMetrics text format. No label holds a name from a script, so the series are few.
 
+use crate::region::Region;
 use crate::state::State;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
@@ -34,6 +35,13 @@ pub fn render(state: &State, counters: &[(&'static str, u64)]) -> String {
         exits.get_or_create(&[("reason", reason.clone())]).inc_by(count);
     }
     registry.register("reported_exits", "A lower bound of the failed guards", exits);
+    let interpreted = state.regions.iter().filter_map(Region::why_interpreted).count() as i64;
+    registry.register("regions_interpreted", "Hot regions without native code", ConstGauge::new(interpreted));
+    let busy = Family::<[(&str, u64); 1], Counter<f64>>::default();
+    for (number, worker) in (1..).zip(&state.workers.0) {
+        busy.get_or_create(&[("worker", number)]).inc_by(worker.busy_us as f64 / 1e6);
+    }
+    registry.register("worker_busy_seconds", "The time of each worker's finished jobs", busy);
     let mut text = String::new();
     encode(&mut text, &registry).expect("a string takes any text");
     text

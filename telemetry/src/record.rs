@@ -10,7 +10,7 @@ use tracing_subscriber::registry::LookupSpan;
 /// Longer names and reasons are cut.
 const MOST_TEXT_BYTES: usize = 1024;
 
-/// One event. A field that it lacks is zero or empty.
+/// One event. A field that it lacks is zero, false or empty.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Record {
     pub name: &'static str,
@@ -23,7 +23,11 @@ pub struct Record {
     pub line: u64,
     pub op: u64,
     pub job: u64,
+    pub worker: u64,
+    pub workers: u64,
     pub generation: u64,
+    pub trace: bool,
+    pub inlined: u64,
     pub address: u64,
     pub bytes: u64,
     pub count: u64,
@@ -31,12 +35,26 @@ pub struct Record {
     pub compile_us: u64,
 }
 
+impl Record {
+    /// The name of installed code, for `perf`.
+    pub fn symbol(&self) -> String {
+        format!("php:{}:{}{}", self.function, self.line, if self.trace { ":trace" } else { "" })
+    }
+}
+
 impl Visit for Record {
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        self.trace |= value && field.name() == "trace";
+    }
+
     fn record_u64(&mut self, field: &Field, value: u64) {
         *match field.name() {
             "line" => &mut self.line,
             "op" => &mut self.op,
             "job" => &mut self.job,
+            "worker" => &mut self.worker,
+            "workers" => &mut self.workers,
+            "inlined" => &mut self.inlined,
             "generation" => &mut self.generation,
             "address" => &mut self.address,
             "bytes" => &mut self.bytes,
@@ -82,5 +100,9 @@ pub fn layer<S>(level: Level, read: impl Fn(Record) + Send + Sync + 'static) -> 
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
 {
-    Reader(read).with_filter(Targets::new().with_target("hathi::jit", level))
+    Reader(read).with_filter(filter(level))
+}
+
+pub fn filter(level: Level) -> Targets {
+    Targets::new().with_target("hathi::jit", level)
 }

@@ -1,40 +1,19 @@
 //! What the events add up to. Every table has a limit; events that find theirs full still count in the totals.
 
 use crate::record::Record;
+use crate::region::{Place, Region};
+use crate::workers::Workers;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use serde::Serialize;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 pub const MOST_ROWS: usize = 4096;
 const MOST_CODE_RANGES: usize = 4 * MOST_ROWS;
 const MOST_REASONS: usize = 32;
 const MOST_OPS_OF_A_LINE: usize = 8;
+const MOST_REGIONS_OF_A_LINE: usize = 8;
 pub const MOST_SECONDS: u64 = 300;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Place {
-    pub file: String,
-    pub line: u64,
-    pub function: String,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Region {
-    #[serde(flatten)]
-    pub place: Place,
-    pub kind: String,
-    /// `native`, or the name of the event that has left it as it is.
-    pub status: &'static str,
-    pub failure: String,
-    pub compilations: u64,
-    pub generation: u64,
-    pub evictions: u64,
-    pub bytes: u64,
-    pub waited_us: u64,
-    pub compile_us: u64,
-    pub samples: u64,
-}
 
 /// The guards of one line that fail for one reason.
 #[derive(Clone, Debug, Serialize)]
@@ -42,8 +21,9 @@ pub struct Exit {
     #[serde(flatten)]
     pub place: Place,
     pub reason: String,
-    /// The function that the line was last compiled into.
-    pub region: String,
+    /// The first few functions that the line was compiled into.
+    #[serde(skip)]
+    pub regions: BTreeSet<String>,
     /// A lower bound, since a guard reports only at powers of two.
     pub count: u64,
     pub expected: String,
@@ -56,7 +36,8 @@ pub struct Exit {
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Second {
     pub second: u64,
-    pub installed: u64,
+    /// Of the code that was installed.
+    pub bytes: u64,
     pub exits: u64,
     pub deepest_queue: usize,
     pub compile_us: u64,
@@ -68,6 +49,7 @@ pub struct Second {
 pub struct Totals {
     pub installed: u64,
     pub started: u64,
+    pub deepest_queue: usize,
     pub stale: u64,
     pub evicted: u64,
     pub waited_us: u64,
@@ -91,6 +73,7 @@ pub struct State {
     pub abandoned: Option<(usize, Duration)>,
     /// The end and the region of the code that starts at each address.
     code: BTreeMap<u64, (u64, Option<usize>)>,
+    pub workers: Workers,
     pub timeline: VecDeque<Second>,
     pub last_job: Option<Duration>,
     pub waits: Histogram,
@@ -109,16 +92,13 @@ impl Default for State {
             waiting: BTreeMap::new(),
             abandoned: None,
             code: BTreeMap::new(),
+            workers: Workers::default(),
             timeline: VecDeque::from([Second::default()]),
             last_job: None,
             waits: histogram(),
             compile_times: histogram(),
         }
     }
-}
-
-fn place(record: &Record) -> Place {
-    Place { file: record.file.clone(), line: record.line, function: record.function.clone() }
 }
 
 /// The types of the first value that has widened, and what it has gained. Both lists are like `int,int|float`.
@@ -146,6 +126,7 @@ impl State {
         if record.name == "exit" {
             return self.add_exit(record, now);
         }
+        self.workers.add(record, now);
         let index = self.region_index(record);
         let queued = match record.name {
             "compiling" | "stale" | "cancelled" => index.and_then(|index| self.waiting.remove(&(index, record.job))),
@@ -157,6 +138,7 @@ impl State {
                 self.waiting.extend(index.filter(|_| self.waiting.len() < MOST_ROWS).map(|at| ((at, record.job), now)));
                 let (depth, second) = (self.waiting.len(), self.second(now));
                 second.deepest_queue = second.deepest_queue.max(depth);
+                self.totals.deepest_queue = self.totals.deepest_queue.max(depth);
             }
             "compiling" => {
                 self.totals.started += 1;
@@ -181,7 +163,7 @@ impl State {
     }
 
     fn region_index(&mut self, record: &Record) -> Option<usize> {
-        let key = (place(record), record.kind.clone());
+        let key = (Place::of(record), record.kind.clone());
         if let Some(&index) = self.region_indices.get(&key) {
             return Some(index);
         }
@@ -200,7 +182,7 @@ impl State {
         self.totals.compile_us += record.compile_us;
         self.compile_times.observe(record.compile_us as f64 / 1e6);
         let second = self.second(now);
-        second.installed += 1;
+        second.bytes += record.bytes;
         second.compile_us += record.compile_us;
         // A service that stops frees its code without events, so the memory may be known under another name.
         let end = record.address + record.bytes;
@@ -218,22 +200,24 @@ impl State {
         if self.exits_by_reason.len() < MOST_REASONS || self.exits_by_reason.contains_key(&record.reason) {
             *self.exits_by_reason.entry(record.reason.clone()).or_default() += count;
         }
-        let key = (place(record), record.reason.clone());
+        let key = (Place::of(record), record.reason.clone());
         if self.exits.len() == MOST_ROWS && !self.exits.contains_key(&key) {
             self.totals.untracked += 1;
             return;
         }
         let exit = self.exits.entry(key).or_insert_with(|| Exit {
-            place: place(record),
+            place: Place::of(record),
             reason: record.reason.clone(),
-            region: String::new(),
+            regions: BTreeSet::new(),
             count: 0,
             expected: String::new(),
             seen: String::new(),
             types: BTreeMap::new(),
         });
         exit.count += count;
-        exit.region.clone_from(&record.region);
+        if exit.regions.len() < MOST_REGIONS_OF_A_LINE {
+            exit.regions.insert(record.region.clone());
+        }
         if record.reason == "type" {
             exit.add_types(record);
         }
@@ -265,43 +249,5 @@ impl Exit {
         // The earliest op is the likely cause, since the later ones work on its result.
         (self.expected, self.seen) =
             self.types.values().find_map(|[first, last]| widening(first, last)).unwrap_or_default();
-    }
-}
-
-impl Region {
-    fn new(record: &Record) -> Self {
-        Self {
-            place: place(record),
-            kind: record.kind.clone(),
-            status: "hot",
-            failure: String::new(),
-            compilations: 0,
-            generation: 0,
-            evictions: 0,
-            bytes: 0,
-            waited_us: 0,
-            compile_us: 0,
-            samples: 0,
-        }
-    }
-
-    fn add(&mut self, record: &Record) {
-        self.waited_us += record.waited_us;
-        self.compile_us += record.compile_us;
-        match record.name {
-            "installed" => {
-                self.compilations += 1;
-                (self.status, self.generation, self.bytes) = ("native", record.generation, record.bytes);
-            }
-            "relinked" => self.status = "native",
-            "failed" => (self.status, self.failure) = ("failed", record.reason.clone()),
-            "unlinked" => self.status = "unlinked",
-            "evicted" => (self.status, self.bytes, self.evictions) = ("evicted", 0, self.evictions + 1),
-            // Code stays in use while its successor is on the way.
-            "queued" | "compiling" | "stale" | "cancelled" | "dropped" if self.status != "native" => {
-                self.status = record.name;
-            }
-            _ => {}
-        }
     }
 }

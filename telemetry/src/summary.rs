@@ -1,7 +1,9 @@
 //! The state of a JIT at one moment, for the page and for the terminal.
 
 use crate::findings::{self, Finding, Severity};
-use crate::state::{Exit, Region, Second, State, Totals};
+use crate::region::{Place, Region};
+use crate::state::{Exit, Second, State, Totals};
+use crate::workers::Worker;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -27,13 +29,37 @@ pub struct Summary {
     counters: Counters,
     totals: Totals,
     queue_depth: usize,
+    workers: Vec<Worker>,
+    interpreted: Vec<Interpreted>,
     regions: Vec<Region>,
     exits: Vec<Exit>,
     timeline: Vec<Second>,
 }
 
+/// A hot region that has no native code in use.
+#[derive(Clone, Debug, Serialize)]
+struct Interpreted {
+    #[serde(flatten)]
+    place: Place,
+    kind: String,
+    why: String,
+}
+
+fn grouped(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}
+
 pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+fn interpreted(state: &State) -> Vec<Interpreted> {
+    let mut all: Vec<_> = state.regions.iter().filter_map(|region| Some((region.why_interpreted()?, region))).collect();
+    all.sort_by_key(|((rank, _), _)| *rank);
+    let listed = all.into_iter().take(MOST_LISTED);
+    listed
+        .map(|((_, why), region)| Interpreted { place: region.place.clone(), kind: region.kind.clone(), why })
+        .collect()
 }
 
 fn headline(state: &State, now: Duration) -> String {
@@ -70,6 +96,8 @@ impl Summary {
             counters,
             totals: state.totals.clone(),
             queue_depth: state.waiting.len(),
+            workers: state.workers.at(now),
+            interpreted: interpreted(state),
             regions: first(state.regions.iter(), |region| (region.samples, region.compile_us)),
             exits: first(state.exits.values(), |exit| exit.count),
             timeline: state.timeline.iter().copied().collect(),
@@ -97,6 +125,11 @@ impl fmt::Display for Summary {
             mean_ms(totals.waited_us, totals.started),
             mean_ms(totals.compile_us, totals.installed),
         )?;
+        write!(out, "  Queue: at most {}", counted(totals.deepest_queue as u64, "job"))?;
+        for (number, worker) in (1..).zip(&self.workers) {
+            write!(out, "; worker {number} was busy {:.1}% of the time", worker.busy_us as f64 / 1e4 / self.seconds)?;
+        }
+        writeln!(out, ".")?;
         let (live, retired, freed) = (count("code_bytes_live"), totals.retired_bytes, count("code_bytes_freed"));
         let exits = counted(count("side_exits"), "exit");
         writeln!(out, "  Code: {live} bytes held, {retired} of them retired, and {freed} freed; {exits}.")?;
@@ -104,7 +137,16 @@ impl fmt::Display for Summary {
             writeln!(out, "Busiest native code")?;
             for region in self.regions.iter().filter(|region| region.samples > 0).take(MOST_REPORTED) {
                 let (share, place) = (region.samples * 100 / totals.samples, &region.place);
-                writeln!(out, "  {share:>3}%  {} ({})  {}:{}", place.function, region.kind, place.file, place.line)?;
+                writeln!(out, "  {share:>3}%  {} ({})  {}:{}", place.function, region.form(), place.file, place.line)?;
+            }
+        }
+        if !self.interpreted.is_empty() {
+            writeln!(out, "Hot, but interpreted")?;
+            for Interpreted { place, kind, why } in self.interpreted.iter().take(MOST_REPORTED) {
+                writeln!(out, "  {}:{}: {} ({kind}): {why}.", place.file, place.line, place.function)?;
+            }
+            if self.interpreted.len() > MOST_REPORTED {
+                writeln!(out, "  The dashboard lists more.")?;
             }
         }
         writeln!(out, "{}", if self.findings.is_empty() { "No findings." } else { "Findings" })?;

@@ -48,7 +48,7 @@ impl TraceFile {
         let region = format!("{}:{}", record.function, record.line);
         let (now, thread) = (self.started.elapsed().as_micros() as u64, THREAD.with(|id| *id));
         let Value::Object(mut args) = json!(record) else { return Ok(()) };
-        args.retain(|_, value| *value != 0 && *value != "");
+        args.retain(|_, value| *value != 0 && *value != false && *value != "");
         let entry = |phase: &str, name: &str| {
             let mut entry =
                 json!({"ph": phase, "cat": "job", "name": name, "ts": now, "pid": 1, "tid": thread, "args": args});

@@ -89,3 +89,7 @@ pub use limits::{Canceller, Limits};
 pub use request::{Request, Vm};
 pub use script::Script;
 pub use value::Value;
+
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../../docs/telemetry.md")]
+struct TelemetryManual;

@@ -25,6 +25,7 @@ const MOST_SOURCE_BYTES: u64 = 2 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 const TEXT: &str = "text/plain; charset=utf-8";
+const SCRIPT: &str = "text/javascript; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       base-uri 'none'; frame-ancestors 'none'";
@@ -139,7 +140,9 @@ impl<C: Fn() -> Vec<(&'static str, u64)>> Site<C> {
         let path = request.uri().path();
         // A browser asks for these without the page's token. They are the same for everybody.
         match path {
-            "/page.js" => return Ok(("text/javascript; charset=utf-8", include_str!("page.js").into())),
+            "/page.js" => return Ok((SCRIPT, include_str!("page.js").into())),
+            "/parts.js" => return Ok((SCRIPT, include_str!("parts.js").into())),
+            "/source.js" => return Ok((SCRIPT, include_str!("source.js").into())),
             "/page.css" => return Ok(("text/css; charset=utf-8", include_str!("page.css").into())),
             _ => self.access.check_token(request)?,
         }

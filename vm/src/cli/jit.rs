@@ -2,7 +2,7 @@
 
 use crate::Failure;
 use hathi::{Builder, Engine, JitMode, JitRegions};
-use hathi_telemetry::{Dashboard, Monitor, Outputs};
+use hathi_telemetry::{Batches, Dashboard, Monitor, Outputs};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -15,6 +15,8 @@ pub struct JitOptions {
     pub log: Option<String>,
     pub logs_json: bool,
     pub perf_map: bool,
+    pub jitdump: Option<PathBuf>,
+    pub otlp: Option<String>,
     pub reports: bool,
     pub dashboard: Option<String>,
     pub trace_file: Option<PathBuf>,
@@ -24,6 +26,7 @@ pub struct JitOptions {
 pub struct Observers {
     monitor: Option<Monitor>,
     dashboard: Option<Dashboard>,
+    batches: Batches,
 }
 
 pub fn parse_regions(word: &str) -> Result<Option<JitRegions>, &'static str> {
@@ -65,20 +68,22 @@ impl JitOptions {
             log: self.log.as_deref().or(self.logs_json.then_some("info")),
             logs_json: self.logs_json,
             perf_map: self.perf_map,
+            jitdump: self.jitdump.as_deref(),
+            otlp: self.otlp.as_deref(),
             trace_file: self.trace_file.as_deref(),
             monitor: monitor.as_ref(),
         };
-        outputs.install().map_err(|error| format!("hathi: {error}"))?;
+        let batches = outputs.install().map_err(|error| format!("hathi: {error}"))?;
         monitor.iter().try_for_each(Monitor::sample_cpu)?;
         let dashboard = self.dashboard.as_deref().zip(monitor.clone());
         let dashboard = dashboard.map(|(address, monitor)| serve(address, monitor, engine.clone())).transpose()?;
-        Ok(Observers { monitor, dashboard })
+        Ok(Observers { monitor, dashboard, batches })
     }
 
     /// Writes what is due when the process is about to end.
     pub fn finish(&self, engine: Engine, observers: Observers) -> Result<(), Failure> {
         self.write_stats(&engine)?;
-        if !self.reports && self.trace_file.is_none() {
+        if !self.reports && self.trace_file.is_none() && self.otlp.is_none() {
             // Neither the caches nor a job that is still compiling are waited for.
             std::mem::forget((engine, observers));
             return Ok(());
@@ -88,6 +93,10 @@ impl JitOptions {
         drop((observers.dashboard, engine));
         if let Some(monitor) = observers.monitor.filter(|_| self.reports) {
             _ = write!(std::io::stderr(), "\n{}", monitor.summary(&counters));
+        }
+        // A collector that is down must not change the script's status.
+        if let Err(error) = observers.batches.flush() {
+            _ = writeln!(std::io::stderr(), "hathi: {error}");
         }
         Ok(())
     }

@@ -48,6 +48,8 @@ Usage: hathi [options] [-f] <file> [--] [args...]
   --jit-report                   Say at exit what the JIT did, and what held it back
   --dashboard=[<host>:]<port>    Serve a live page about the JIT, and /metrics
   --trace-file=<file>            Write the JIT's jobs and exits as a trace for Perfetto
+  --otlp=<url>                   Send them to an OpenTelemetry collector, in a build with that feature
+  --jitdump=<folder>             Write native code there, for perf inject --jit
   --perf-map                     Name native code for perf, in /tmp/perf-<pid>.map
 ";
 
@@ -151,6 +153,8 @@ impl Options {
                 Long("jit-report") => self.jit.reports = true,
                 Long("dashboard") => self.jit.dashboard = Some(parser.value()?.string()?),
                 Long("trace-file") => self.jit.trace_file = Some(parser.value()?.into()),
+                Long("otlp") => self.jit.otlp = Some(parser.value()?.string()?),
+                Long("jitdump") => self.jit.jitdump = Some(parser.value()?.into()),
                 Long("perf-map") => self.jit.perf_map = true,
                 Value(router) if matches!(self.action, Action::Serve(_)) && self.script.is_none() => {
                     self.script = Some(router.into());
