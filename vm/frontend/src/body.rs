@@ -85,6 +85,7 @@ pub struct Body {
     pub is_constant: bool,
     /// `$this` needs no check.
     pub has_this: bool,
+    pub has_set_response_header: bool,
     /// The type that `return` checks.
     pub return_type: Option<Type>,
     pub scopes: Vec<Scope>,

@@ -5,6 +5,7 @@ mod examples;
 mod forms;
 mod grants;
 mod host;
+mod http;
 mod limits;
 mod odd_arguments;
 mod requests;

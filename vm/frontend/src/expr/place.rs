@@ -179,10 +179,14 @@ impl Compiler<'_> {
     }
 
     fn variable(&mut self, name: &str, intent: Intent) -> Base {
-        if name == "http_response_header" && self.body.locals.get(name.as_bytes()).is_none() && intent != Intent::Write
-        {
-            let advice = "call http_get_last_response_headers() instead";
-            self.deprecate(format!("The predefined locally scoped ${name} variable is deprecated, {advice}"));
+        if name == "http_response_header" {
+            // Opening a URL sets it.
+            self.body.flags |= CodeFlags::DYNAMIC_SCOPE;
+            self.body.has_set_response_header |= intent == Intent::Write;
+            if intent == Intent::Read && !self.body.has_set_response_header {
+                let advice = "call http_get_last_response_headers() instead";
+                self.deprecate(format!("The predefined locally scoped ${name} variable is deprecated, {advice}"));
+            }
         }
         if is_local(name) {
             return Base::Operand(Operand::Var(self.local(name)));

@@ -4,7 +4,7 @@ use crate::report::{describe, fail, fail_about, text};
 use crate::sources::listing::Listing;
 use crate::sources::php::strip_prefix_ignoring_case;
 use crate::sources::user::{self, User};
-use crate::sources::{OPERATION_FAILED, Opening, data, php, plain};
+use crate::sources::{OPERATION_FAILED, Opening, data, http, php, plain};
 use crate::stream::{Opened, SEEK_CUR, Seek, Setting, Source, Stream};
 use hathi_runtime::prelude::*;
 use hathi_runtime::vm::{parse_flag, url_scheme};
@@ -24,17 +24,21 @@ pub enum Wrapper {
     Plain,
     Glob,
     Data,
+    Http,
     User { class: &'static Class, is_url: bool },
 }
 
-const BUILT_IN: [(&str, Wrapper); 4] =
-    [("php", Wrapper::Php), ("file", Wrapper::Plain), ("glob", Wrapper::Glob), ("data", Wrapper::Data)];
+fn built_in() -> impl Iterator<Item = (&'static str, Wrapper)> {
+    let secure = crate::network::has_tls().then_some(("https", Wrapper::Http));
+    let local = [("php", Wrapper::Php), ("file", Wrapper::Plain), ("glob", Wrapper::Glob), ("data", Wrapper::Data)];
+    secure.into_iter().chain(local).chain([("http", Wrapper::Http)])
+}
 
 struct Registry(Vec<(Str, Wrapper)>);
 
 impl Default for Registry {
     fn default() -> Self {
-        Self(BUILT_IN.map(|(name, wrapper)| (Str::new(name), wrapper)).into())
+        Self(built_in().map(|(name, wrapper)| (Str::new(name), wrapper)).collect())
     }
 }
 
@@ -49,12 +53,13 @@ impl Wrapper {
             Self::Plain => "plainfile",
             Self::Glob => "glob",
             Self::Data => "RFC2397",
+            Self::Http => "http",
             Self::User { .. } => "user-space",
         }
     }
 
     pub fn is_url(self) -> bool {
-        matches!(self, Self::Data | Self::User { is_url: true, .. })
+        matches!(self, Self::Data | Self::Http | Self::User { is_url: true, .. })
     }
 }
 
@@ -155,6 +160,7 @@ pub(crate) fn try_open(
         }
         Wrapper::Php => php::open(vm, path, mode, options)?,
         Wrapper::Data => data::open(vm, path, mode)?,
+        Wrapper::Http => http::open(vm, path, mode, options.context)?,
         Wrapper::Glob => Err("wrapper does not support stream open".into()),
         Wrapper::User { class, .. } => {
             user::open(vm, class, local, Some(mode), options)?.map(|user| Stream::new(user, mode))
@@ -302,7 +308,7 @@ fn unregister(vm: &mut Vm, protocol: &Str) -> Res<bool> {
 
 #[php("stream_wrapper_restore(string $protocol): bool")]
 fn restore(vm: &mut Vm, protocol: &Str) -> Res<bool> {
-    let Some(&(_, wrapper)) = BUILT_IN.iter().find(|entry| entry.0.as_bytes() == protocol.bytes()) else {
+    let Some((_, wrapper)) = built_in().find(|entry| entry.0.as_bytes() == protocol.bytes()) else {
         return fail(vm, format_args!("{protocol}:// never existed, nothing to restore"));
     };
     if registered(vm, protocol) == Some(wrapper) {

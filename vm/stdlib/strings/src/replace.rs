@@ -99,6 +99,16 @@ fn one_for_each(value: &Value) -> impl FnMut() -> Option<Value> {
     move || elements.as_mut().map_or(Some(value.clone()), |elements| elements.next().map(Peek::owned))
 }
 
+#[inline(always)]
+fn splice(vm: &mut Vm, text: &[u8], offset: i64, length: Option<i64>, with: &[u8]) -> Res<Str> {
+    let span = clamp_span(text.len(), offset, length);
+    let mut out = buffer(vm, text.len() - span.len() + with.len())?;
+    for part in [&text[..span.start], with, &text[span.end..]] {
+        out.push(part);
+    }
+    Ok(out)
+}
+
 #[php(
     "substr_replace(array|string $string, array|string $replace, array|int $offset, \
     array|int|null $length = null): array|string",
@@ -110,13 +120,16 @@ fn substr_replace(vm: &mut Vm, subject: &Value, with: &Value, offset: &Value, le
     {
         return Err(vm.argument_error("TypeError", index + 3, "cannot be an array when working on a single string"));
     }
+    if let (Some(text), Some(with), Some(offset), None) =
+        (subject.as_str(), with.as_str(), offset.as_int(), length.as_array())
+    {
+        return splice(vm, text, offset, length.as_int(), with).map(Value::from);
+    }
     let (mut replacements, mut offsets, mut lengths) = (one_for_each(with), one_for_each(offset), one_for_each(length));
     map_subject(vm, subject, |vm, text| {
         let offset = vm.to_int(&offsets().into())?;
         let length = lengths().filter(|_| !length.is_null()).map(|length| vm.to_int(&length)).transpose()?;
-        let (span, with) = (clamp_span(text.len(), offset, length), vm.to_str(&replacements().into())?);
-        vm.reserve(text.len() + with.len())?;
-        Ok(Str::concat(&[&text[..span.start], &with, &text[span.end..]]))
+        vm.to_str(&replacements().into()).and_then(|with| splice(vm, &text, offset, length, &with))
     })
 }
 

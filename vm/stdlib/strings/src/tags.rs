@@ -39,8 +39,12 @@ pub fn strip(text: &[u8], allowed: &[u8], spaced_tags: bool) -> Str {
     let mut next = 0;
     loop {
         if matches!(state, State::Text) && quote.is_none() {
-            let plain = memchr::memchr3(b'<', b'>', 0, &text[next..]).unwrap_or(text.len() - next);
-            out.push(&text[next..next + plain]);
+            let (rest, is_plain) = (&text[next..], |byte: &&u8| !matches!(byte, b'<' | b'>' | 0));
+            let plain = match rest.iter().take(16).take_while(is_plain).count() {
+                16 => memchr::memchr3(b'<', b'>', 0, rest).unwrap_or(rest.len()),
+                near => near,
+            };
+            out.push_slice(text, next..next + plain);
             next += plain;
         }
         if state == State::Tag && allowed.is_empty() {
@@ -107,5 +111,6 @@ fn strip_tags(vm: &mut Vm, text: &Str, allowed: &Value) -> Res<Str> {
         vm.append(&mut list, &name)?;
         list.push_byte(b'>');
     }
-    Ok(if memchr::memchr2(b'<', 0, text).is_none() { text.clone() } else { strip(text, &list.to_lowercase(), false) })
+    let lacks = |byte| crate::search::find_byte(text, byte).is_none();
+    Ok(if lacks(b'<') && lacks(0) { text.clone() } else { strip(text, &list.to_lowercase(), false) })
 }

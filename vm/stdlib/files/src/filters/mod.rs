@@ -123,6 +123,13 @@ fn filter_buffered(vm: &mut Vm, stream: &Stream, filter: &Rc<dyn Filter>) -> Res
     Ok(true)
 }
 
+/// Sends the rest of a stream through a built-in filter.
+pub fn decode_with(vm: &mut Vm, stream: &Stream, name: &[u8]) -> Res<()> {
+    let Some(filter) = builtin::create(vm, name, None)? else { return Ok(()) };
+    stream.read_filters.add(filter.clone(), true);
+    filter_buffered(vm, stream, &filter).map(drop)
+}
+
 #[php("stream_filter_prepend($stream, string $filter_name, int $mode = 0, mixed $params = UNKNOWN)")]
 #[php("stream_filter_append($stream, string $filter_name, int $mode = 0, mixed $params = UNKNOWN)")]
 fn attach(vm: &mut Vm, call: &Call, stream: &Value, name: &[u8], mode: i64, params: &Value) -> Res<OrFalse<Resource>> {

@@ -64,7 +64,7 @@ fn rename(vm: &mut Vm, from: &[u8], to: &[u8], context: &Value) -> Res<bool> {
     check_path(vm, 2, to)?;
     let context = context::argument(vm, 3, context)?;
     match (wrapper, locate(vm, to, false)?.filter(|found| found.0 == wrapper)) {
-        (Wrapper::Php | Wrapper::Glob | Wrapper::Data, _) => {
+        (Wrapper::Php | Wrapper::Glob | Wrapper::Data | Wrapper::Http, _) => {
             fail(vm, format_args!("{} wrapper does not support renaming", wrapper.label()))
         }
         (_, None) => fail(vm, "Cannot rename a file across wrapper types"),

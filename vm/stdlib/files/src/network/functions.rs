@@ -132,7 +132,7 @@ fn report(vm: &mut Vm, url: &Str, result: io::Result<Opened>, outputs: [Option<&
     Ok(OrFalse(result.ok()))
 }
 
-fn connect(
+pub fn connect(
     vm: &mut Vm,
     url: &Str,
     timeout: Option<Duration>,

@@ -4,6 +4,8 @@ mod addresses;
 mod functions;
 mod socket;
 
+pub(crate) use functions::connect;
+pub(crate) use socket::timeout_of;
 pub use socket::{Layer, Socket};
 
 use crate::stream::Opened;
@@ -22,6 +24,10 @@ pub struct SecureTransport {
 #[linkme::distributed_slice]
 #[linkme(crate = linkme)]
 pub static SECURE_TRANSPORTS: [SecureTransport];
+
+pub(crate) fn has_tls() -> bool {
+    SECURE_TRANSPORTS.iter().any(|transport| transport.schemes.contains(&"ssl"))
+}
 
 fn check_granted(vm: &Vm) -> io::Result<()> {
     if vm.grants().network { Ok(()) } else { Err(nix::errno::Errno::EPERM.into()) }

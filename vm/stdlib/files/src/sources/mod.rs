@@ -1,6 +1,7 @@
 //! The kinds of stream.
 
 pub mod data;
+pub mod http;
 pub mod listing;
 pub mod memory;
 pub mod php;
