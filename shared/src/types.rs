@@ -41,20 +41,20 @@ impl TypeMask {
         Self::from_bits_retain(1 << tag as u32)
     }
 
-/// The types that a built-in such as `is_int` tests for.
-pub fn tested_by(name: &[u8]) -> Option<Self> {
-    Some(match name {
-        b"is_null" => Self::NULL,
-        b"is_bool" => Self::BOOL,
-        b"is_int" | b"is_integer" | b"is_long" => Self::INT,
-        b"is_float" | b"is_double" => Self::FLOAT,
-        b"is_string" => Self::STRING,
-        b"is_array" => Self::ARRAY,
-        b"is_object" => Self::OBJECT,
-        b"is_scalar" => Self::SCALAR,
-        _ => return None,
-    })
-}
+    /// The types that a built-in such as `is_int` tests for.
+    pub fn tested_by(name: &[u8]) -> Option<Self> {
+        Some(match name {
+            b"is_null" => Self::NULL,
+            b"is_bool" => Self::BOOL,
+            b"is_int" | b"is_integer" | b"is_long" => Self::INT,
+            b"is_float" | b"is_double" => Self::FLOAT,
+            b"is_string" => Self::STRING,
+            b"is_array" => Self::ARRAY,
+            b"is_object" => Self::OBJECT,
+            b"is_scalar" => Self::SCALAR,
+            _ => return None,
+        })
+    }
 
     #[inline]
     pub const fn has(self, tag: Tag) -> bool {

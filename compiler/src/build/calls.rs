@@ -264,7 +264,9 @@ impl Builder {
     /// Goes on where a spread argument is empty, so that the call can do without it.
     fn expect_no_items(&mut self, spread: Reg, others: &[Argument]) -> Res<()> {
         let (list, probe) = (self.raw(Operand::Temp(spread)), self.probe_of(Operand::Temp(spread)));
-        let is_likely = probe.types() == TypeMask::ARRAY && probe.seen().contains(Seen::EMPTY) && !probe.seen().contains(Seen::REFERENCE);
+        let is_likely = probe.types() == TypeMask::ARRAY
+            && probe.seen().contains(Seen::EMPTY)
+            && !probe.seen().contains(Seen::REFERENCE);
         if !is_likely || !others.iter().all(Argument::is_positional) {
             return Err(Stop::Declined);
         }

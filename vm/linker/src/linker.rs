@@ -158,7 +158,8 @@ fn empty_members(class: &Class, mut flags: ClassFlags) -> Members {
         constants: table(decl.constants.len() + parent.constants.len()),
         magic: Magic::default(),
         flags,
-..Members::default() }
+        ..Members::default()
+    }
 }
 
 fn magic_methods(class: &Class, methods: &NameMap<Method>) -> Magic {

@@ -233,9 +233,12 @@ impl Heap {
     #[inline(always)]
     pub unsafe fn free_class(&mut self, block: *mut u8, class: usize) {
         self.state.used -= size_of_class(class);
-        // SAFETY: as the caller promises.
-        let reusable =
-            if checks::ENABLED { unsafe { self.quarantine.exchange(block, class) } } else { Some((block, class)) };
+        let reusable = if checks::ENABLED {
+            // SAFETY: as the caller promises.
+            unsafe { self.quarantine.exchange(block, class) }
+        } else {
+            Some((block, class))
+        };
         let Some((block, class)) = reusable else { return };
         // SAFETY: the block is ours and at least 16 bytes long.
         unsafe { block.cast::<*mut u8>().write(self.state.free[class]) };

@@ -88,7 +88,12 @@ pub(super) unsafe extern "C" fn element_slot(
 }
 
 #[inline(never)]
-unsafe extern "C" fn element_slot_slowly(array: *mut ArrayHeader, key_bits: u64, key_tag: Tag, if_missing: IfMissing) -> *mut RawValue {
+unsafe extern "C" fn element_slot_slowly(
+    array: *mut ArrayHeader,
+    key_bits: u64,
+    key_tag: Tag,
+    if_missing: IfMissing,
+) -> *mut RawValue {
     // SAFETY: the array is unshared, and the key is borrowed.
     unsafe {
         let mut array = lent(array);

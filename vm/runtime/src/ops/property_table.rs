@@ -52,8 +52,14 @@ impl Vm {
         if object.class().slots.is_empty() {
             return Ok(dynamic.cloned().unwrap_or_default());
         }
-        if dynamic.is_none() && object.slots().len() == object.class().slots.len() && !object.slots().iter().any(Value::is_undef) {
-            return Ok(self.image.property_shape(object.class()).with_values(object.slots().iter().map(Value::clone_element)));
+        if dynamic.is_none()
+            && object.slots().len() == object.class().slots.len()
+            && !object.slots().iter().any(Value::is_undef)
+        {
+            return Ok(self
+                .image
+                .property_shape(object.class())
+                .with_values(object.slots().iter().map(Value::clone_element)));
         }
         let mut table = Array::map_with_capacity(object.slots().len());
         for (property, value) in object.class().slots.iter().zip(object.slots()).filter(|(_, value)| !value.is_undef())
