@@ -14,7 +14,7 @@ fn exchange(answers: &'static [&str], code: &str) -> (String, Vec<String>) {
         while peer.read_line(&mut request).unwrap() > 2 {}
         let length = request.lines().find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
         peer.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request).unwrap();
-        peer.get_mut().write_all(answer.as_bytes()).unwrap();
+        peer.get_mut().write_all(answer.replace("PORT", address.split_once(':').unwrap().1).as_bytes()).unwrap();
         request.replace(&address, "HOST").replace("\r\n", "|")
     };
     let server = std::thread::spawn(move || answers.iter().map(serve).collect());
@@ -64,4 +64,15 @@ fn redirections_end_and_stay_on_the_web() {
         return implode('|', [$open($url, 'r', false, $brief), $open($url, 'r'), $open("$url/\r\nA", 'r')]);"#,
     );
     assert_eq!(result, "Redirection limit reached, aborting|operation failed|operation failed");
+}
+
+#[test]
+fn credentials_stay_with_their_origin() {
+    let (_, requests) = exchange(
+        &["HTTP/1.1 302 Found\r\nLocation: http://localhost:PORT/\r\n\r\n", "HTTP/1.1 200 OK\r\n\r\n"],
+        r#"$options = ['header' => ['Cookie: a=b', 'Authorization: Bearer c', 'X: y']];
+        return file_get_contents($url, context: stream_context_create(['http' => $options]));"#,
+    );
+    assert!(requests[0].ends_with("|Cookie: a=b|Authorization: Bearer c|X: y||"), "{requests:?}");
+    assert!(requests[1].ends_with("|Connection: close|X: y||"), "{requests:?}");
 }

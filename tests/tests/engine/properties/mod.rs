@@ -6,10 +6,20 @@ mod parsers;
 mod strings;
 
 use fastrand::Rng;
-use hathi::{Context, Engine, JitMode, Script};
+use hathi::{Context, Engine, ErrorKind, JitMode, Script};
 
 /// Runs `check` once for each seed, in a request that has loaded `source`: interpreted, and then compiled.
 fn for_seeds(count: u64, source: &str, check: impl Fn(&mut Context, &mut Rng) -> hathi::Result<()> + Sync) {
+    for_seeds_allowing(&[], count, source, check);
+}
+
+/// The same where a request may end in some kinds of error.
+fn for_seeds_allowing(
+    endings: &[ErrorKind],
+    count: u64,
+    source: &str,
+    check: impl Fn(&mut Context, &mut Rng) -> hathi::Result<()> + Sync,
+) {
     let count = count * std::env::var("HATHI_SEEDS").map_or(1, |factor| factor.parse().unwrap());
     let script = Script::statements("subject.php", source);
     hathi_tests::on_script_thread(|| {
@@ -19,7 +29,8 @@ fn for_seeds(count: u64, source: &str, check: impl Fn(&mut Context, &mut Rng) ->
             println!("seed {seed}");
             for vm in &mut vms {
                 let mut rng = Rng::with_seed(seed);
-                vm.request().scope(|php| php.run::<()>(&script).and_then(|()| check(php, &mut rng))).unwrap();
+                let ended = vm.request().scope(|php| php.run::<()>(&script).and_then(|()| check(php, &mut rng)));
+                ended.unwrap_or_else(|error| assert!(endings.contains(&error.kind()), "{error}"));
             }
         }
     });

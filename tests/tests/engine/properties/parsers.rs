@@ -1,6 +1,6 @@
 //! No damage to a valid input makes one of Hathi's own parsers panic or hang.
 
-use super::{for_seeds, pick};
+use super::{for_seeds_allowing, pick};
 use fastrand::Rng;
 use hathi::ErrorKind;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -50,14 +50,11 @@ fn damaged_input_is_survived() {
             "function accepts($s) {{ try {{ return (bool) ({expression}); }} catch (Throwable) {{ return false; }} }}"
         );
         let accepted = AtomicUsize::new(0);
-        for_seeds(300, &source, |php, rng| {
+        for_seeds_allowing(&[ErrorKind::OutOfMemory, ErrorKind::Fatal], 300, &source, |php, rng| {
             let input = damage(rng, &samples);
+            println!("{expression} of \"{}\"", input.escape_ascii());
             let text = php.bytes(&input)?;
-            match php.call::<bool>("accepts", (text,)) {
-                Ok(is_accepted) => _ = accepted.fetch_add(is_accepted.into(), Relaxed),
-                Err(error) if matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Fatal) => {}
-                Err(error) => panic!("{expression} of \"{}\": {error}", input.escape_ascii()),
-            }
+            accepted.fetch_add(php.call::<bool>("accepts", (text,))?.into(), Relaxed);
             Ok(())
         });
         assert!(accepted.into_inner() > 0, "{expression} accepts nothing, so it is hardly tested");

@@ -65,6 +65,12 @@ fn value_of<'a>(line: &'a [u8], name: &str) -> Option<&'a [u8]> {
     value.filter(|_| own.eq_ignore_ascii_case(name.as_bytes())).map(<[u8]>::trim_ascii)
 }
 
+/// The length of a URL's scheme with its `://`, and the URL up to its path.
+fn origin_of(url: &[u8]) -> (usize, &[u8]) {
+    let start = url_scheme(url).map_or(0, |scheme| scheme.len() + "://".len()).min(url.len());
+    (start, &url[..start + url[start..].iter().take_while(|byte| !b"/?#".contains(byte)).count()])
+}
+
 struct Request<'a> {
     url: Str,
     method: Str,
@@ -128,8 +134,7 @@ impl<'a> Request<'a> {
         add(&mut out, "Authorization", secret.map(|secret| Str::concat(&[b"Basic ", &to_base64(&secret)])).as_deref());
         add(&mut out, "Host", Some(authority));
         add(&mut out, "Connection", Some(b"close"));
-        let agent = self.option("user_agent").and_then(Value::into_str).or_else(|| vm.ini("user_agent"));
-        add(&mut out, "User-Agent", agent.filter(|agent| !agent.is_empty()).as_deref());
+        add(&mut out, "User-Agent", Some(self.user_agent(vm)).filter(|agent| !agent.is_empty()).as_deref());
         let has_length = !self.content.is_empty() || matches!(self.method.bytes(), b"POST" | b"PUT" | b"PATCH");
         add(&mut out, "Content-Length", has_length.then(|| Str::from_int(self.content.len() as i64)).as_deref());
         self.lines.iter().for_each(|line| out.push(&Str::concat(&[line, b"\r\n"])));
@@ -142,8 +147,14 @@ impl<'a> Request<'a> {
         Ok(out)
     }
 
+    fn user_agent(&self, vm: &Vm) -> Str {
+        self.option("user_agent").and_then(Value::into_str).or_else(|| vm.ini("user_agent")).unwrap_or_default()
+    }
+
     fn send(&self, vm: &mut Vm) -> Opening<Opened> {
-        let url = Url::parse(&self.url).filter(|_| !self.url.iter().any(u8::is_ascii_control));
+        let stay_on_their_lines =
+            [&self.url, &self.method, &self.user_agent(vm)].iter().all(|text| !text.iter().any(u8::is_ascii_control));
+        let url = Url::parse(&self.url).filter(|_| stay_on_their_lines);
         let scheme = url.as_ref().and_then(|url| url.scheme).map(<[u8]>::to_ascii_lowercase);
         let (transport, usual_port) = match scheme.as_deref() {
             Some(b"http") => ("tcp", 80),
@@ -172,19 +183,23 @@ impl<'a> Request<'a> {
         connection.write(vm, &message).map(|_| Ok(connection))
     }
 
-    /// Becomes the request that a redirection asks for.
+    /// Becomes the request that a redirection asks for. What was meant for one origin does not go to another.
     fn redirect(&mut self, status: i64, location: &[u8]) {
         let base = split_at_byte(split_at_byte(&self.url, b'#').0, b'?').0;
-        let after_scheme = url_scheme(base).map_or(0, |scheme| scheme.len() + "://".len());
-        let origin = &base[..after_scheme + split_at_byte(&base[after_scheme..], b'/').0.len()];
+        let (after_scheme, origin) = origin_of(base);
         let folder = &base[..memchr::memrchr(b'/', base).unwrap_or(0).max(origin.len())];
-        self.url = match location {
+        let url = match location {
             _ if url_scheme(location).is_some() => Str::new(location),
             [b'/', b'/', rest @ ..] => Str::concat(&[&base[..after_scheme], rest]),
             [b'/', ..] => Str::concat(&[origin, location]),
             [b'?', ..] => Str::concat(&[base, location]),
             _ => Str::concat(&[folder, b"/", location]),
         };
+        if !origin_of(&url).1.eq_ignore_ascii_case(origin) {
+            self.lines
+                .retain(|line| ["Authorization", "Cookie", "Host"].iter().all(|name| value_of(line, name).is_none()));
+        }
+        self.url = url;
         if !matches!(status, 307 | 308) {
             self.method = Str::new(if self.method.bytes() == b"HEAD" { "HEAD" } else { "GET" });
             self.content = Str::default();
