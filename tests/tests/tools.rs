@@ -17,6 +17,9 @@ fn stress_runs_clean() {
 
 #[test]
 fn generated_programs_agree_in_every_mode() {
-    let report = output_of(env!("CARGO_BIN_EXE_fuzz"), &["--programs", "40", "--out", env!("CARGO_TARGET_TMPDIR")]);
+    let report = output_of(
+        env!("CARGO_BIN_EXE_fuzz"),
+        &["--programs", "40", "--no-shrink", "--out", env!("CARGO_TARGET_TMPDIR")],
+    );
     assert_eq!(report, "40 agreed, 0 hit a limit, 0 differed\n");
 }

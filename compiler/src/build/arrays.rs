@@ -141,7 +141,10 @@ impl Builder {
     pub fn list_of(&mut self, temps: impl Iterator<Item = Reg>) -> Val {
         let values = temps.map(|temp| {
             let value = self.borrow(self.index(temp));
-            self.hand_to_heap(value, Operand::Temp(temp))
+            let value = self.hand_to_heap(value, Operand::Temp(temp));
+            // An exit would give a count to one that only borrows.
+            self.discard(self.index(temp));
+            value
         });
         let values: Vec<_> = values.collect();
         let list = self.new_list(&values);

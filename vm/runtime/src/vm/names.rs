@@ -92,6 +92,12 @@ impl Vm {
         }
     }
 
+    /// Lets go of the strings that were kept to find classes and functions again.
+    pub fn forget_shortcuts(&mut self) {
+        self.names.class_shortcuts.clear();
+        self.names.function_shortcuts.clear();
+    }
+
     /// Whether `disable_functions` hides a built-in.
     pub fn is_disabled(&self, key: &[u8]) -> bool {
         self.settings.disabled_functions.iter().any(|name| name.bytes() == key)

@@ -10,8 +10,10 @@ php_ini!("zend.enable_gc" = Some("1"), |vm, value| {
 
 /// Free blocks stay with the heap until the request ends, so there is never a cache to give back.
 #[php("gc_mem_caches(): int")]
-fn gc_mem_caches() -> i64 {
-    0
+fn gc_mem_caches(vm: &mut Vm) -> usize {
+    let before = vm.memory_used();
+    vm.forget_shortcuts();
+    before - vm.memory_used()
 }
 
 #[php("gc_collect_cycles(): int")]
