@@ -43,8 +43,12 @@ pub(crate) struct Extra {
 }
 
 impl Extra {
+    pub fn tables(&self) -> impl Iterator<Item = &Array> {
+        self.dynamic.iter().chain([&self.items])
+    }
+
     pub fn trace(&self, tracer: &mut Tracer) {
-        self.dynamic.iter().chain([&self.items]).for_each(|array| tracer.array(array));
+        self.tables().for_each(|array| tracer.array(array));
         self.native.get().iter().for_each(|native| native.1.trace(tracer));
         self.lazy.iter().for_each(|lazy| lazy.trace(tracer));
     }

@@ -197,8 +197,8 @@ impl Vm {
                 garbage.clear();
             }
         }
-        // PHP does not count the table of an object's dynamic properties.
-        let tables = garbage.iter().filter_map(|value| value.as_object()?.dynamic_properties());
+        // PHP does not count the tables of an object's dynamic properties and items.
+        let tables = garbage.iter().filter_map(|value| value.as_object()?.extra()).flat_map(|extra| extra.tables());
         let tables: foldhash::HashSet<_> = tables.map(|table| table.address() as u64).collect();
         let count =
             garbage.iter().filter(|value| value.tag() != Tag::Ref && !tables.contains(&value.raw().bits)).count();
