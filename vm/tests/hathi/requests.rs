@@ -129,3 +129,31 @@ fn a_host_can_answer_http() {
     let head = heads.try_recv().unwrap();
     assert_eq!((head.status().as_u16(), head.headers()["x-sum"].as_bytes(), &body[..]), (201, &b"3"[..], &b"made"[..]));
 }
+
+#[test]
+fn a_file_in_steady_use_is_seen_to_change() {
+    let changes: [fn(&std::path::Path) -> std::io::Result<()>; 3] = [
+        |root| std::fs::write(root.join("app/lib/a.php"), "<?php return 2;"),
+        |root| std::fs::rename(root.join("new/lib/a.php"), root.join("app/lib/a.php")),
+        |root| {
+            std::fs::rename(root.join("app"), root.join("old")).and(std::fs::rename(root.join("new"), root.join("app")))
+        },
+    ];
+    std::thread::scope(|scope| {
+        for change in changes {
+            scope.spawn(move || {
+                let folder =
+                    Folder::with(&[("app/lib/a.php", "<?php return 1;"), ("new/lib/a.php", "<?php return 2;")]);
+                let mut vm = Engine::builder().trusted().build().unwrap().vm();
+                let mut run = || vm.request().scope(|php| php.require::<i64>(folder.0.join("app/lib/a.php"))).unwrap();
+                // A file is watched once it has settled, and has then been in use for a while.
+                for pause in [3100, 2100, 0] {
+                    std::thread::sleep(std::time::Duration::from_millis(pause));
+                    assert_eq!(run(), 1);
+                }
+                change(&folder.0).unwrap();
+                assert_eq!(run(), 2);
+            });
+        }
+    });
+}

@@ -154,7 +154,7 @@ fn rebind(vm: &mut Vm, closure: &Object, this: Option<&Object>, scope: Option<&'
         return vm.warn(format_args!("{problem}, this will be an error in PHP 9")).map(|()| None);
     }
     let scope = scope.or(this.map(|_| vm.image.closure_class()));
-    let function = if is_fake { function } else { vm.image.function(function.code, scope) };
+    let function = if is_fake { function } else { vm.noted_function(function.code, scope) };
     let rest = closure.slots()[closure_slot::FIRST_CAPTURE..].iter().map(Value::clone_element);
     Ok(Some(vm.new_closure(function, this.map_or_else(|| scope.into(), Value::from), rest)))
 }

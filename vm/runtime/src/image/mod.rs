@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod builtins;
+pub(crate) mod file_watch;
 mod host;
 mod scripts;
 mod watchdog;
@@ -55,6 +56,7 @@ pub struct Image {
     builtins: builtins::Loaded,
     host: host::Declarations,
     watchdog: watchdog::Watchdog,
+    pub(crate) file_watch: file_watch::FileWatch,
     closure_class: OnceLock<&'static Class>,
     generator_class: OnceLock<&'static Class>,
     arena: Arena,
@@ -84,6 +86,7 @@ impl Image {
             builtins: Default::default(),
             host: Default::default(),
             watchdog: Default::default(),
+            file_watch: Default::default(),
             closure_class: OnceLock::new(),
             generator_class: OnceLock::new(),
             arena,

@@ -56,7 +56,7 @@ impl Vm {
         if let Some(function) = unsafe { (self.cached(slot).key as *const Function).as_ref() } {
             return Ok(function);
         }
-        let function = self.find_function(&name.key).or_else(|| self.find_function(&fallback?.key));
+        let function = self.function_with_key(name.key).or_else(|| self.function_with_key(fallback?.key));
         let function = function.ok_or_else(|| self.error(format_args!("Call to undefined function {name}()")))?;
         self.set_cached(slot, address(function), 0);
         Ok(function)

@@ -384,7 +384,7 @@ impl Vm {
     ) -> Res {
         // SAFETY: the slot holds zero or a function.
         let function = unsafe { (self.cached(instr.cache).key as *const Function).as_ref() };
-        let function = function.unwrap_or_else(|| self.image.function(code, frame.function().scope));
+        let function = function.unwrap_or_else(|| self.noted_function(code, frame.function().scope));
         self.remember(instr.cache, address(function), 0);
         let mut values = smallvec::SmallVec::<[Value; 6]>::new();
         for (capture, &reg) in code.captures.iter().zip(captured) {

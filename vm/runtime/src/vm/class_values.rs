@@ -39,7 +39,7 @@ impl Vm {
         match initializer {
             Initializer::Literal(literal) => Ok(self.image.literal(literal)),
             Initializer::Code { code, .. } => {
-                let function = self.image.function(code, scope);
+                let function = self.noted_function(code, scope);
                 self.call_for_ref(&function.into(), &scope.into(), [])
             }
         }

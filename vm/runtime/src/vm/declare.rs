@@ -12,8 +12,9 @@ impl Vm {
         script.functions.iter().try_for_each(|code| self.declare_function(code))?;
         for &decl in &script.classes {
             let has_only_parent = decl.traits.is_empty() && decl.interfaces.is_empty();
-            let is_ready = has_only_parent && decl.parent.is_none_or(|parent| self.find_class(&parent.key).is_some());
-            if is_ready && self.find_class(&decl.name.key).is_none() && self.link(decl, true)?.is_some() {
+            let is_ready =
+                has_only_parent && decl.parent.is_none_or(|parent| self.class_with_key(parent.key).is_some());
+            if is_ready && self.class_with_key(decl.name.key).is_none() && self.link(decl, true)?.is_some() {
                 self.names.hoisted.insert(address(decl));
             }
         }
@@ -21,11 +22,12 @@ impl Vm {
     }
 
     pub(crate) fn declare_function(&mut self, code: &'static OpArray) -> Res<()> {
-        if let Some(earlier) = self.find_function(&code.name.key) {
+        if let Some(earlier) = self.function_with_key(code.name.key) {
             let message = format!("Cannot redeclare function {}(){}", code.name, declared_at(&earlier.code.source));
             return Err(self.fatal_at(message, code.source.file, code.source.line));
         }
-        self.names.functions.insert(code.name.key, self.image.function(code, None));
+        let function = self.noted_function(code, None);
+        self.names.functions.insert(code.name.key, function);
         Ok(())
     }
 
@@ -34,14 +36,14 @@ impl Vm {
     }
 
     pub(crate) fn anonymous_class(&mut self, decl: &'static ClassDecl) -> Res<&'static Class> {
-        match self.find_class(&decl.name.key) {
+        match self.class_with_key(decl.name.key) {
             Some(class) => Ok(class),
             None => self.link(decl, false)?.ok_or(Unwind::AGAIN),
         }
     }
 
     fn check_name_is_free(&mut self, decl: &'static ClassDecl) -> Res<()> {
-        let Some(earlier) = self.find_class(&decl.name.key) else { return Ok(()) };
+        let Some(earlier) = self.class_with_key(decl.name.key) else { return Ok(()) };
         let message =
             format!("Cannot redeclare {} {earlier}{}", earlier.kind().keyword(), declared_at(&earlier.decl.source));
         Err(self.fatal_at(message, decl.source.file, decl.source.line))
@@ -54,7 +56,7 @@ impl Vm {
             .iter()
             .copied()
             .find(|class| class.name.key == name.key && class.members.get().is_some());
-        match linking {
+        match linking.or_else(|| self.class_with_key(name.key)) {
             Some(class) => Ok(class),
             None => self.load_class(&name.name)?.ok_or_else(|| self.not_found(kind, &name.name)),
         }
@@ -105,16 +107,20 @@ impl Vm {
         bases: &[&'static Class],
         is_early: bool,
     ) -> Res<Option<Linked>> {
-        let ways = self.image.linked.get(&address(decl)).map(|ways| ways.clone()).unwrap_or_default();
-        for way in ways.into_iter().filter(|way| way.bases == bases) {
-            self.names.linking.push(way.class);
-            let holds = way.consulted.iter().try_fold(true, |holds, &(name, class)| {
-                Ok(holds && self.class_for_variance(name, !is_early)? == Some(class))
-            });
-            self.names.linking.pop();
-            if holds? {
-                return Ok(Some(way));
+        let mut tried = 0;
+        for is_afresh in [false, true] {
+            let ways = self.noted_links(decl, is_afresh);
+            for way in ways.iter().skip(tried).filter(|way| way.bases == bases) {
+                self.names.linking.push(way.class);
+                let holds = way.consulted.iter().try_fold(true, |holds, &(name, class)| {
+                    Ok(holds && self.class_for_variance(name, !is_early)? == Some(class))
+                });
+                self.names.linking.pop();
+                if holds? {
+                    return Ok(Some(way.clone()));
+                }
             }
+            tried = ways.len();
         }
         Ok(None)
     }
@@ -151,7 +157,7 @@ impl Vm {
     fn class_for_variance(&mut self, name: Symbol, autoloads: bool) -> Res<Option<&'static Class>> {
         match self.names.linking.iter().copied().find(|class| class.name.key == name.key) {
             None if autoloads => self.load_class(&name.name),
-            linking => Ok(linking.or_else(|| self.find_class(&name.key))),
+            linking => Ok(linking.or_else(|| self.class_with_key(name.key))),
         }
     }
 }

@@ -1,16 +1,20 @@
-//! What a thread remembers of the files that it has included, so that including one again costs a single `stat`.
+//! What a thread remembers of the files that it has included, so that including one again costs a single system call.
 //!
-//! That call is made every time, so an edit is seen by the very next `include`.
+//! That is a `stat`, or for a file in steady use a look at the image's watch. Either way an edit is seen by the very
+//! next `include`.
 
 use super::{PathUse, Res, Vm, bytes_of};
 use crate::Str;
+use crate::image::file_watch::Epoch;
 use hathi_shared::Script;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 /// File times may be this coarse, so a younger file could change again and keep its stamp. It is also how long a real
-/// path is trusted, which matters only if a symlink moves to another name of the same file.
+/// path and the watch are trusted. That matters only if a symlink moves to another name of the same file, or for a change
+/// that the kernel does not announce, such as one by another client of a network file system.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 const MAX_PATHS: usize = 1 << 16;
 
@@ -34,32 +38,58 @@ pub(super) struct Found {
     pub stamp: Option<Stamp>,
 }
 
+struct Resolved {
+    real: Vec<u8>,
+    resolved_at: Duration,
+    stamp: Stamp,
+    /// When the watch began to cover it.
+    watched: Option<Epoch>,
+}
+
+/// Whether a path leads to its real path as it is written.
+fn has_no_symlinks(path: &Path, real: &Path) -> bool {
+    let mut written = PathBuf::new();
+    path.components()
+        .for_each(|part| if part == Component::ParentDir { _ = written.pop() } else { written.push(part) });
+    written == real
+}
+
 /// The settings that affect compiling.
 type Switches = [bool; 2];
 
 #[derive(Default)]
 struct KnownFiles {
-    /// With the time at which each was resolved.
-    real_paths: foldhash::HashMap<Vec<u8>, (Stamp, Duration, Vec<u8>)>,
+    real_paths: foldhash::HashMap<Vec<u8>, Resolved>,
     scripts: foldhash::HashMap<Vec<u8>, ((Stamp, Switches), &'static Script)>,
 }
 
 impl Vm {
     pub(super) fn find_file(&mut self, path: &[u8]) -> Option<Found> {
         let (path, now) = (self.granted_path(path, PathUse::Read).ok()?, UNIX_EPOCH.elapsed().unwrap_or_default());
-        let stamp = Stamp::of(&path.metadata().ok()?, now);
-        let known = &mut self.persistent::<KnownFiles>().real_paths;
-        let remembered = known.get(bytes_of(&path));
-        if let Some(entry) = remembered.filter(|entry| Some(entry.0) == stamp && now.abs_diff(entry.1) < SETTLING_TIME)
-        {
-            return Some(Found { path: Str::new(&entry.2), stamp });
+        let (watch, known) = (&self.image.file_watch, &mut self.persistent::<KnownFiles>().real_paths);
+        let read_stamp = || Some(Stamp::of(&path.metadata().ok()?, now));
+        let earlier = known.get(bytes_of(&path));
+        let trusted = earlier.filter(|entry| now.abs_diff(entry.resolved_at) < SETTLING_TIME);
+        let unchanged = trusted.filter(|entry| entry.watched.is_some_and(|then| watch.epoch() == Some(then)));
+        let stamp = unchanged.map_or_else(read_stamp, |entry| Some(Some(entry.stamp)))?;
+        if let Some(entry) = trusted.filter(|entry| Some(entry.stamp) == stamp) {
+            return Some(Found { path: Str::new(&entry.real), stamp });
         }
         let real = path.canonicalize().ok()?;
+        // A short script never gets here twice, and so is spared the milliseconds that closing a watch takes.
+        let is_steady = earlier.is_some_and(|entry| Some(entry.stamp) == stamp) && has_no_symlinks(&path, &real);
+        let watched = is_steady.then(|| watch.add(&real)).flatten().filter(|_| read_stamp() == Some(stamp));
         if known.len() == MAX_PATHS {
             known.clear();
         }
-        known.extend(stamp.map(|stamp| (bytes_of(&path).into(), (stamp, now, bytes_of(&real).into()))));
+        let entry = stamp.map(|stamp| Resolved { real: bytes_of(&real).into(), resolved_at: now, stamp, watched });
+        known.extend(entry.map(|entry| (bytes_of(&path).into(), entry)));
         Some(Found { path: Str::new(bytes_of(&real)), stamp })
+    }
+
+    /// As [`Self::real_path`], and faster when the same file comes again.
+    pub fn known_real_path(&mut self, path: &[u8]) -> Option<Str> {
+        self.find_file(path).map(|found| found.path)
     }
 
     fn version_of(&self, file: &Found) -> Option<(Stamp, Switches)> {

@@ -11,6 +11,7 @@ mod errors;
 mod exceptions;
 mod frames;
 mod grants;
+mod image_notes;
 mod include;
 mod ini;
 mod known_files;

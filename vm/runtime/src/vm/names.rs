@@ -4,7 +4,7 @@ use super::{Callable, Res, Shortcuts, Unwind, Vm};
 use crate::builtin::registry;
 use crate::heap::heap;
 use crate::{Level, Str, Value};
-use hathi_shared::{Attribute, Class, Function, NameMap};
+use hathi_shared::{Attribute, Class, Function, Name, NameMap};
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
@@ -14,7 +14,7 @@ pub struct Constant {
     /// As it was written.
     pub name: Str,
     /// The script that defined it, unless the host did.
-    pub file: Option<crate::Name>,
+    pub file: Option<Name>,
     pub value: Value,
     pub attributes: &'static [Attribute],
 }
@@ -65,6 +65,17 @@ impl Vm {
             .get(&*key)
             .copied()
             .or_else(|| self.image.builtin_function(&key).filter(|_| !self.is_disabled(&key)))
+    }
+
+    /// By a lower-case name from the source.
+    pub(crate) fn function_with_key(&mut self, key: Name) -> Option<&'static Function> {
+        let declared = self.names.functions.get(&key).copied();
+        declared.or_else(|| self.noted_builtin_function(key).filter(|_| !self.is_disabled(&key)))
+    }
+
+    /// By a lower-case name from the source. It never autoloads.
+    pub(super) fn class_with_key(&mut self, key: Name) -> Option<&'static Class> {
+        self.names.classes.get(key.bytes()).copied().or_else(|| self.noted_builtin_class(key))
     }
 
     /// As [`Self::find_function`], and faster when the same name comes again.
@@ -180,7 +191,7 @@ impl Vm {
 
     /// `instanceof` by a lower-case name from the source. It never autoloads.
     #[inline]
-    pub fn is_instance(&self, class: &Class, key: crate::Name) -> bool {
+    pub fn is_instance(&self, class: &Class, key: Name) -> bool {
         class.has_supertype(key)
             || heap().state.has_class_aliases
                 && self.names.classes.get(key.bytes()).is_some_and(|other| class.is_a(other))

@@ -70,7 +70,7 @@ impl Vm {
         if let Some(offset) = script.halt_offset {
             self.names.halt_offsets.insert(script.main.source.file, offset);
         }
-        let function = self.image.function(script.main, includer.and_then(|frame| frame.function().scope));
+        let function = self.noted_function(script.main, includer.and_then(|frame| frame.function().scope));
         let this = includer.map_or(Value::NULL, |frame| frame.this().clone());
         crate::interp::run_script(self, function, &this, table)
     }

@@ -88,6 +88,15 @@ fn is_ignorable(character: char) -> bool {
     simple_upper(character) == simple_lower(character) && ends_word("A") && !ends_word("") || character == '\u{345}'
 }
 
+fn title_of_ascii(text: &[u8]) -> Str {
+    let (mut out, mut is_in_word) = (Str::new(text), false);
+    for byte in out.bytes_mut() {
+        *byte = if is_in_word { byte.to_ascii_lowercase() } else { byte.to_ascii_uppercase() };
+        is_in_word = byte.is_ascii_alphabetic() || is_in_word && is_ignorable(char::from(*byte));
+    }
+    out
+}
+
 /// Whether the first character that counts is a cased one.
 fn starts_cased<'a>(codes: impl Iterator<Item = &'a u32>) -> bool {
     codes.map_while(|&code| char::from_u32(code)).find(|&character| !is_ignorable(character)).is_some_and(is_cased)
@@ -130,8 +139,12 @@ fn change_in_place(text: &str, is_upper: bool) -> Option<Str> {
 
 fn change_case(vm: &mut Vm, text: &Str, mode: i64, encoding: Enc) -> Str {
     let (kind, is_simple, is_turkish) = (mode & 3, mode >= MB_CASE_UPPER_SIMPLE, is_turkish(encoding));
-    if kind != MB_CASE_TITLE && encoding.codec.extends_ascii() && !is_turkish && text.is_ascii() {
-        return if kind == MB_CASE_UPPER { text.to_uppercase() } else { text.to_lowercase() };
+    if encoding.codec.extends_ascii() && !is_turkish && text.is_ascii() {
+        return match kind {
+            MB_CASE_UPPER => text.to_uppercase(),
+            MB_CASE_TITLE => title_of_ascii(text),
+            _ => text.to_lowercase(),
+        };
     }
     if let (MB_CASE_UPPER | MB_CASE_LOWER, Some(Ok(text))) = (mode, encoding.is_utf8().then(|| str::from_utf8(text)))
         && let Some(changed) = change_in_place(text, mode == MB_CASE_UPPER)

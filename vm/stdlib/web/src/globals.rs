@@ -6,12 +6,16 @@ use hathi_strings::encode::base64_decode;
 use hathi_strings::query;
 use hathi_strings::url::split_at_byte;
 use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE};
+use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::UNIX_EPOCH;
 
 php_ini!(fixed "auto_append_file" = None);
 php_ini!(fixed "auto_prepend_file" = None);
 php_ini!(fixed "request_order" = None);
 php_ini!(fixed "variables_order" = Some("EGPCS"));
+
+static BINARY: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_exe().unwrap_or_default());
 
 pub struct Globals<'a> {
     pub sapi: &'static str,
@@ -53,10 +57,9 @@ fn joined(headers: &http::HeaderMap, name: &http::HeaderName) -> Vec<u8> {
 impl Globals<'_> {
     pub fn define(self, vm: &mut Vm) -> Res<()> {
         let order = vm.ini("variables_order").unwrap_or_default().to_ascii_uppercase();
-        let is_command = self.sapi.starts_with("cli");
-        let binary = is_command.then(std::env::current_exe).and_then(Result::ok).unwrap_or_default();
+        let binary = if self.sapi.starts_with("cli") { bytes_of(&BINARY) } else { &[] };
         vm.define_constant(b"PHP_SAPI", self.sapi.into(), &[])?;
-        vm.define_constant(b"PHP_BINARY", bytes_of(&binary).into(), &[])?;
+        vm.define_constant(b"PHP_BINARY", binary.into(), &[])?;
 
         let environment = Array::from_pairs(vm.environment().iter().map(|(name, value)| (name, value)));
         let mut server = if self.request.is_some() { Array::new() } else { environment.clone() };

@@ -11,7 +11,7 @@ php_constants! {
 #[php("realpath(string $path): string|false")]
 pub fn realpath(vm: &mut Vm, path: &[u8]) -> Res<OrFalse<Str>> {
     check_path(vm, 1, path)?;
-    Ok(OrFalse(vm.real_path(if path.is_empty() { b"." } else { path }).ok()))
+    Ok(OrFalse(vm.known_real_path(if path.is_empty() { b"." } else { path })))
 }
 
 #[php("get_include_path(): string|false")]
