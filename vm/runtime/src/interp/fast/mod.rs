@@ -146,6 +146,11 @@ impl Decoder<'_> {
             Op::Fetch { ref place, mode: FetchMode::Quiet, .. } => by_path!(self, place, 0, fetch, true),
             Op::Fetch { ref place, mode, .. } => by_path!(self, place, (mode == FetchMode::List).into(), fetch, false),
             Op::Isset { ref place, .. } => by_path!(self, place, 0, isset),
+            Op::Assign { ref place, value, dst: None }
+                if matches!(place.base, Base::Static(..)) && place.steps.is_empty() && Long::covers(place) =>
+            {
+                (places::assign_static, [0, 0, self.word(value)])
+            }
             Op::Assign { ref place, value, .. } => by_path!(self, place, self.word(value), assign),
             Op::Modify { op: BinaryOp::Concat, ref place, value, dst: None } => {
                 by_path!(self, place, self.word(value), append)
@@ -161,6 +166,11 @@ impl Decoder<'_> {
             Op::Send { call, ref place, .. } => by_path!(self, place, call.offset(), send),
             // Destructuring borrows a temporary, and may have a notice to give.
             Op::MakeRef { ref place, .. } if self.starts_at_local(place) => by_path!(self, place, 0, make_ref),
+            Op::MakeRef { place: Place { base: Base::Global(Operand::Const(_)), ref steps }, .. }
+                if steps.is_empty() =>
+            {
+                alone(places::make_global_ref)
+            }
             Op::BindRef { dst: None, ref place, source } if let Some(local) = place.as_var() => {
                 (places::bind_local, [self.word(Operand::Var(local)), self.word(Operand::Temp(source)), 0])
             }

@@ -6,7 +6,7 @@ use crate::ops::byte_at;
 use crate::vm::FrameRef;
 use crate::{Array, Key, Name, Object, Peek, Tag, Value, Vm};
 use hathi_shared::layout::ObjectFlags;
-use hathi_shared::{Base, CacheSlot, ClassRef, Instr, Operand, Place, Property, RawValue, Step};
+use hathi_shared::{Base, CacheSlot, ClassRef, Instr, Op, Operand, Place, Property, RawValue, Step};
 
 /// What a place names, for writing. Its pointers last until something is released.
 pub enum Spot {
@@ -86,6 +86,13 @@ fn element_spot(container: &'static mut Value, key: Option<&'static Value>) -> O
     Some(Spot::Element(container.plain_mut().as_array_mut()?, key))
 }
 
+/// The global whose variable the op's cache knows.
+#[inline(always)]
+pub fn bound_global(vm: &Vm, instr: &Instr) -> Option<&'static mut Value> {
+    // SAFETY: the slot holds zero or a variable, which points at a live slot.
+    unsafe { (vm.cached(instr.cache).key as *const crate::vm::Variable).as_ref().map(|variable| &mut *variable.at) }
+}
+
 /// A register or a constant.
 pub struct Variable;
 /// One of those, and one key.
@@ -161,7 +168,7 @@ impl Long {
     }
 
     #[inline(always)]
-    fn base(vm: &Vm, instr: &Instr, frame: FrameRef, place: &Place) -> Option<&'static mut Value> {
+    pub fn base(vm: &Vm, instr: &Instr, frame: FrameRef, place: &Place) -> Option<&'static mut Value> {
         match place.base {
             Base::Operand(base) => Some(frame.reg(base.reg()?)),
             // SAFETY: the slot holds zero or the address of a static property, which stays in place.
@@ -187,8 +194,9 @@ impl Path for Long {
 
     #[inline(always)]
     fn spot(vm: &mut Vm, instr: &Instr, frame: FrameRef) -> Option<Spot> {
-        // A static property's type is not at hand, so only what lies inside one is written here.
-        let place = instr.op.place().filter(|place| !place.steps.is_empty())?;
+        // A static property's type is not at hand, so only ops that keep its value's type write it here.
+        let keeps_type = matches!(instr.op, Op::Modify { .. } | Op::Count { .. });
+        let place = instr.op.place().filter(|place| keeps_type || !place.steps.is_empty())?;
         let mut spot = Spot::Variable(Self::base(vm, instr, frame, place)?, None);
         for (index, step) in place.steps.iter().enumerate() {
             let container = match spot {

@@ -1,6 +1,6 @@
 //! The ops on places, for each shape of [`Path`].
 
-use super::paths::{Path, Spot};
+use super::paths::{Long, Path, Spot, bound_global};
 use super::{put, word};
 use crate::interp::Next;
 use crate::interp::control::{generic, polled};
@@ -105,6 +105,18 @@ pub fn assign<P: Path>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> N
     }
 }
 
+/// A static property's type admits a value with the tag of the one that it holds, unless those are objects.
+pub fn assign_static(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let (operand, slot) = (word(instr, 2), instr.op.place().and_then(|place| Long::base(vm, instr, frame, place)));
+    match slot.zip(operand.peek(frame)) {
+        Some((slot, value)) if slot.tag() == value.tag() && !matches!(slot.tag(), Tag::Object | Tag::Ref) => {
+            drop(slot.replace(operand.take(frame)));
+            polled(vm, instr, Next::after(instr, frame))
+        }
+        _ => generic(vm, instr, frame),
+    }
+}
+
 /// Replaces a number with one of the same type, and gives both.
 #[inline(always)]
 fn update(spot: Spot, compute: impl FnOnce(&Value) -> Option<Value>) -> Option<[Value; 2]> {
@@ -163,6 +175,12 @@ pub fn make_ref<P: Path>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) ->
         _ => return generic(vm, instr, frame),
     };
     finish::<P>(vm, instr, frame, Some(reference.into()))
+}
+
+pub fn make_global_ref(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let Some(slot) = bound_global(vm, instr) else { return generic(vm, instr, frame) };
+    put(instr, frame, slot.make_ref().into());
+    Next::after(instr, frame)
 }
 
 /// The words are the local and the source.
