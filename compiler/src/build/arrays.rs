@@ -172,7 +172,7 @@ impl Builder {
         self.finish(Val { is_unshared: result.owner == Owner::Itself, ..result })
     }
 
-    fn new_list(&mut self, values: &[Val]) -> V {
+    pub fn new_list(&mut self, values: &[Val]) -> V {
         let kind = self.kind_for(values[0]);
         let kind = if values.iter().all(|&value| self.kind_for(value) == kind) { kind } else { ArrayKind::Values };
         let storage = (values.len() * kind.stride()).next_multiple_of(16);

@@ -450,6 +450,9 @@ impl Builder {
         if count < code.required_params as usize || code.flags.contains(CodeFlags::DEPRECATED) {
             return self.call_entry(address, head, count);
         }
+        if let Some(arguments) = self.own_arguments(function, count)? {
+            return Ok(arguments);
+        }
         let passes_refs = (0..count).any(|index| function.takes_by_ref(index));
         if passes_refs || !function.builtin_has(BuiltinFlags::PURE) && function.scope.is_some() {
             return self

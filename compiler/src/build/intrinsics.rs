@@ -1,6 +1,6 @@
 //! Built-ins whose plain cases are a few instructions.
 
-use super::arrays::{Field, element_tag, sole_kind};
+use super::arrays::{Field, INLINE_ITEMS, element_tag, sole_kind};
 use super::facts::{Memory, Range};
 use super::operands::cell_value;
 use super::places::{Guardian, Location};
@@ -13,7 +13,7 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use hathi_shared::abi::CALL_HEAD;
 use hathi_shared::layout::{ArrayHeader, ArrayKind};
 use hathi_shared::snapshot::ExitReason;
-use hathi_shared::{Function, Operand, Reg, TypeMask};
+use hathi_shared::{CodeFlags, CodeKind, Function, Operand, Reg, Tag, TypeMask};
 use std::mem::offset_of;
 
 impl Builder {
@@ -73,6 +73,39 @@ impl Builder {
             _ => return None,
         };
         Some(Ok(self.number(result)))
+    }
+
+    /// The result of `func_get_args()`, if the running function has no parameters or was passed exactly those.
+    pub fn own_arguments(&mut self, function: &Function, count: usize) -> Res<Option<Val>> {
+        let (code, is_named) = (self.code(), function.name.key == "func_get_args" && function.scope.is_none());
+        let is_simple = code.kind != CodeKind::Script && !code.is_variadic() && code.params.len() <= INLINE_ITEMS;
+        if !is_named || count > 0 || !is_simple || !code.flags.contains(CodeFlags::READS_ARGUMENTS) {
+            return Ok(None);
+        }
+        let passed = self.borrow(self.index(Reg::ARGUMENTS));
+        if code.params.is_empty() {
+            let has_extra = self.has_type(passed.tag, TypeMask::ARRAY);
+            return Ok(Some(if self.case(has_extra)? { self.simplest(passed) } else { self.empty_array() }));
+        }
+        let (params, passed_count) = ((0..code.params.len()).map(Reg::local), self.word(passed));
+        let mut conditions =
+            vec![self.has_type(passed.tag, TypeMask::INT), self.equals(passed_count, params.len() as i64)];
+        for param in params.clone() {
+            let value = self.borrow(self.index(param));
+            conditions.push(self.has_type(value.tag, TypeMask::MIXED));
+        }
+        let is_exact = self.all_of(&conditions);
+        if !self.case(is_exact)? {
+            return Ok(None);
+        }
+        let values = params.map(|param| {
+            let value = self.borrow(self.index(param));
+            self.hand_to_heap(value, Operand::Var(param))
+        });
+        let values: Vec<_> = values.collect();
+        let list = self.new_list(&values);
+        let list = self.val(Tag::Array, list, Owner::Itself);
+        Ok(Some(self.simplest(list)))
     }
 
     fn ord(&mut self, text: Val) -> Res<Val> {

@@ -47,6 +47,9 @@ fn keyed_by(keys: &Array) -> Array {
 
 #[php("array_fill_keys(array $keys, mixed $value): array", pure)]
 fn array_fill_keys(vm: &mut Vm, keys: &Array, value: &Value) -> Res<Array> {
+    if let Some(result) = Array::keyed_by_strings(keys, |_| value.clone()) {
+        return Ok(result);
+    }
     let mut result = keyed_by(keys);
     for key in keys.values() {
         set_by_text(vm, &mut result, &key, value.clone())?;
@@ -59,6 +62,10 @@ fn array_combine(vm: &mut Vm, keys: &Array, values: &Array) -> Res<Array> {
     if keys.len() != values.len() {
         return Err(vm.value_error(1, "and argument #2 ($values) must have the same number of elements"));
     }
+    let value_at = |position| values.value_at(position).map_or(Value::NULL, |value| value.clone_element());
+    if let Some(result) = values.is_packed().then(|| Array::keyed_by_strings(keys, value_at)).flatten() {
+        return Ok(result);
+    }
     let mut result = keyed_by(keys);
     for (key, value) in keys.values().zip(values.values_with_refs()) {
         set_by_text(vm, &mut result, &key, value.clone_element())?;
@@ -68,6 +75,9 @@ fn array_combine(vm: &mut Vm, keys: &Array, values: &Array) -> Res<Array> {
 
 #[php("array_flip(array $array): array", pure)]
 fn array_flip(vm: &mut Vm, array: &Array) -> Res<Array> {
+    if let Some(result) = Array::keyed_by_strings(array, Value::from) {
+        return Ok(result);
+    }
     let mut result = keyed_by(array);
     for (key, value) in array.iter() {
         match Key::of_value(&value) {

@@ -31,7 +31,8 @@ pub fn array_values(array: &Array) -> Array {
     if array.is_packed() && array.next_key() == Some(array.len() as i64) {
         return array.clone();
     }
-    array.values_with_refs().map(|value| value.clone_element()).collect()
+    let in_general = || array.values_with_refs().map(|value| value.clone_element()).collect();
+    array.list_from_map(|_, value| value.clone_element()).unwrap_or_else(in_general)
 }
 
 #[php("array_reverse(array $array, bool $preserve_keys = false): array", pure)]

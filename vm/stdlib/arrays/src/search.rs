@@ -47,7 +47,8 @@ fn array_search(vm: &mut Vm, needle: &Value, haystack: &Array, strict: bool) -> 
 #[php("array_keys(array $array, mixed $filter_value = UNKNOWN, bool $strict = false): array", pure)]
 fn array_keys(vm: &mut Vm, array: &Array, wanted: &Value, strict: bool) -> Res<Array> {
     if wanted.is_undef() {
-        return Ok(if array.is_packed() { (0..array.len()).collect() } else { array.keys().collect() });
+        let in_general = || if array.is_packed() { (0..array.len()).collect() } else { array.keys().collect() };
+        return Ok(array.list_from_map(|key, _| key.into()).unwrap_or_else(in_general));
     }
     let (mut keys, mut start) = (Array::new(), 0);
     while let Some(position) = find(vm, array, start, wanted, strict)? {

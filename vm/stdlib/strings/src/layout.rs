@@ -95,10 +95,16 @@ fn wordwrap(vm: &mut Vm, text: &Str, width: i64, newline: &[u8], cuts: bool) -> 
     // With a break of one byte and no cutting, spaces are only ever replaced.
     let keeps_length = newline.len() == 1 && !cuts;
     let (mut out, mut line, mut space, mut at) = (Str::with_capacity(text.len() + 16), 0, 0, 0);
+    let break_from =
+        |at: usize| crate::search::find_byte(&text[at..], newline[0]).map_or(text.len(), |found| at + found);
+    let mut next_break = break_from(0);
     while at < text.len() {
+        if next_break < at {
+            next_break = break_from(at);
+        }
         // Until the line is full, only its last space and a break that is already there matter.
-        let room = &text[at..(line as i64).saturating_add(width).clamp(at as i64, text.len() as i64 - 1) as usize];
-        let room = &room[..crate::search::find_byte(room, newline[0]).unwrap_or(room.len())];
+        let room = &text
+            [at..(line as i64).saturating_add(width).clamp(at as i64, next_break.min(text.len() - 1) as i64) as usize];
         space = room.iter().rposition(|&byte| byte == b' ').map_or(space, |last| at + last);
         at += room.len();
         let is_full = at as i64 - line as i64 >= width;
@@ -122,8 +128,12 @@ fn wordwrap(vm: &mut Vm, text: &Str, width: i64, newline: &[u8], cuts: bool) -> 
             at += 1;
             continue;
         };
-        out.push(&text[line..end]);
-        out.push(newline);
+        out.push_slice(text, line..end);
+        if let &[byte] = newline {
+            out.push_byte(byte)
+        } else {
+            out.push(newline)
+        }
         (line, at) = (next, at + 1);
         vm.poll()?;
     }

@@ -174,8 +174,16 @@ fn strpbrk(vm: &mut Vm, text: &Str, characters: &[u8]) -> Res<OrFalse<Str>> {
     if characters.is_empty() {
         return Err(vm.value_error(2, "must be a non-empty string"));
     }
-    let set = ByteSet::of(characters);
-    Ok(part_at(text, text.iter().position(|&byte| set.has(byte)), false))
+    let position = match *characters {
+        [only] => find_byte(text, only),
+        [a, b] => memchr::memchr2(a, b, text),
+        [a, b, c] => memchr::memchr3(a, b, c, text),
+        _ => {
+            let set = ByteSet::of(characters);
+            text.iter().position(|&byte| set.has(byte))
+        }
+    };
+    Ok(part_at(text, position, false))
 }
 
 #[php("str_contains(string $haystack, string $needle): bool", pure)]

@@ -165,6 +165,28 @@ impl Array {
         position
     }
 
+    /// A map whose keys are the elements of a list, if those are strings that name no integers.
+    #[inline(always)]
+    pub fn keyed_by_strings(list: &Self, mut value_at: impl FnMut(usize) -> Value) -> Option<Self> {
+        let keys = list.as_values().filter(|keys| keys.first().is_some_and(|first| first.as_str().is_some()))?;
+        let mut map = Self::map_with_capacity(keys.len());
+        for (position, key) in keys.iter().enumerate() {
+            let Key::Str(text) = Key::of(key.as_str()?) else { return None };
+            match map.find(Key::Str(text)) {
+                Some(earlier) => map.set_at(earlier, value_at(position)),
+                None => _ = map.add_bucket(Key::Str(text), value_at(position)),
+            }
+        }
+        Some(map)
+    }
+
+    /// A list of something about each element, if this is a map without holes.
+    #[inline(always)]
+    pub fn list_from_map(&self, item: impl Fn(Key<'_>, &Value) -> Value) -> Option<Self> {
+        let is_dense = self.kind() == layout::ArrayKind::Map && self.header().holes == 0;
+        is_dense.then(|| self.buckets().iter().map(|bucket| item(bucket.key(), &bucket.value)).collect())
+    }
+
     #[inline(never)]
     fn make_room_in_map(&mut self) {
         let capacity = self.header().capacity as usize;
