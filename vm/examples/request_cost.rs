@@ -1,57 +1,48 @@
-//! Times a fresh request that calls one cached function, on one thread and then on two, and a new thread's first one.
+//! Times fresh requests that call one cached function: on one thread, on two, and on a thread that has just started.
 //!
 //! The PHP files that are named as arguments run first, to fill the engine's cache.
 
-use hathi::{Engine, Result, Script};
+use hathi::{Engine, Grants, Result, Script, Vm};
 use std::time::{Duration, Instant};
 
-const REQUESTS: u32 = 500_000;
 const SOURCE: &str = "<?php
-    function after(int $number): int { return $number + 1; }
-    function work(): int { for ($sum = $i = 0; $i < 1000000; $i++) $sum += $i % 7; return $sum; }";
+    function little(): int { return 1; }
+    function loop(): int { for ($sum = $i = 0; $i < 1000000; $i++) $sum += $i % 7; return $sum; }";
 
-fn serve(engine: &Engine, script: &Script) -> Result<()> {
-    let mut vm = engine.vm();
-    (0..REQUESTS).try_for_each(|number| {
-        let next: u32 = vm.request().scope(|php| php.run::<()>(script).and_then(|()| php.call("after", (number,))))?;
-        assert_eq!(next, number + 1);
-        Ok(())
+/// The mean time of some requests.
+fn time(vm: &mut Vm, script: &Script, function: &str, requests: u32) -> Result<Duration> {
+    let start = Instant::now();
+    for _ in 0..requests {
+        let answer: i64 = vm.request().scope(|php| php.run::<()>(script).and_then(|()| php.call(function, ())))?;
+        assert!(answer > 0);
+    }
+    Ok(start.elapsed() / requests)
+}
+
+/// The longest of the times that so many new threads give.
+fn on_threads(count: u32, engine: &Engine, work: impl Fn(&mut Vm) -> Result<Duration> + Sync) -> Result<Duration> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..count).map(|_| scope.spawn(|| work(&mut engine.vm()))).collect();
+        let mut times = threads.into_iter().map(|thread| thread.join().expect("a thread panicked"));
+        times.try_fold(Duration::ZERO, |longest, time| Ok(longest.max(time?)))
     })
 }
 
-/// The times of the first and the hundredth request of a new thread.
-fn work_on_new_thread(engine: &Engine, script: &Script) -> Result<[Duration; 2]> {
-    let work = || {
-        let (mut vm, mut times) = (engine.vm(), Vec::new());
-        for _ in 0..100 {
-            let start = Instant::now();
-            vm.request().scope(|php| php.run::<()>(script).and_then(|()| php.call::<i64>("work", ())))?;
-            times.push(start.elapsed());
-        }
-        Ok([times[0], times[99]])
-    };
-    std::thread::scope(|scope| scope.spawn(work).join().expect("a worker panicked"))
-}
-
-fn main() -> Result<()> {
-    let engine = Engine::builder().trusted().ini("include_path", ".:/usr/share/php").build()?;
+fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
+    let engine = Engine::builder().ini("include_path", ".:/usr/share/php").build()?;
     for file in std::env::args().skip(1) {
-        assert_eq!(engine.vm().request().run(&engine.compile_file(&file)?)?, 0, "{file} failed");
+        let status = engine.vm().request().grants(Grants::default().read("/")?).run(&engine.compile_file(&file)?)?;
+        assert_eq!(status, 0, "{file} failed");
     }
     println!("the cache holds {} KiB", engine.script_cache_used() >> 10);
-    let script = engine.compile("after.php", SOURCE)?;
-    for threads in [1, 2] {
-        let start = Instant::now();
-        std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..threads).map(|_| scope.spawn(|| serve(&engine, &script))).collect();
-            workers.into_iter().try_for_each(|worker| worker.join().expect("a worker panicked"))
-        })?;
-        let rate = f64::from(REQUESTS * threads) / start.elapsed().as_secs_f64();
-        println!("{threads} thread(s): {:.2?} a request, {rate:.0} a second", start.elapsed() / REQUESTS);
+    let script = engine.compile("timed.php", SOURCE)?;
+    let first_request = || on_threads(1, &engine, |vm| time(vm, &script, "loop", 1));
+    println!("loop(), cold, on a new thread: {:.2?}", first_request()?);
+    for (function, requests) in [("little", 500_000), ("loop", 2_000)] {
+        let [one, two] = [1, 2].map(|count| on_threads(count, &engine, |vm| time(vm, &script, function, requests)));
+        let (one, two) = (one?, two?);
+        println!("{function}(), warm: {one:.2?}; two threads serve {:.2}x as many", 2.0 * one.div_duration_f64(two));
     }
-    for code in ["cold", "hot"] {
-        let [first, last] = work_on_new_thread(&engine, &script)?;
-        println!("a new thread on {code} code: {first:.2?} for its first request, {last:.2?} for its hundredth");
-    }
+    println!("loop(), warm, on a new thread: {:.2?}", first_request()?);
     Ok(())
 }
