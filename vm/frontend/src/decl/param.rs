@@ -21,6 +21,7 @@ impl Compiler<'_> {
         let line = self.at(written.type_hint.as_ref().map_or(written.name.span, |hint| hint.span));
         let name = self.name(written.name.or_error());
         self.local(written.name.or_error());
+        self.body.has_set_response_header |= written.name.or_error() == "http_response_header";
         let promoted = is_promoted(written);
 
         let outer = std::mem::replace(&mut self.keeps_constants, true);

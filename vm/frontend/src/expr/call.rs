@@ -170,7 +170,10 @@ impl Compiler<'_> {
         };
         let argument = Argument { kind, name };
         if kind == ArgumentKind::Variable || variable_name(value).is_some_and(is_local) {
+            variable_name(value).into_iter().for_each(|name| self.note_variable(name, Intent::Read));
+            let had_set = self.body.has_set_response_header;
             let place = self.place(value);
+            self.body.has_set_response_header = had_set;
             self.emit(Op::Send { call, index: index as u32, argument, place });
             self.claim(slot);
         } else if kind == ArgumentKind::Result {

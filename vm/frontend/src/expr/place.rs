@@ -178,7 +178,8 @@ impl Compiler<'_> {
         base
     }
 
-    fn variable(&mut self, name: &str, intent: Intent) -> Base {
+    /// Reading `$http_response_header` is deprecated, unless the function has set it.
+    pub fn note_variable(&mut self, name: &str, intent: Intent) {
         if name == "http_response_header" {
             // Opening a URL sets it.
             self.body.flags |= CodeFlags::DYNAMIC_SCOPE;
@@ -188,6 +189,10 @@ impl Compiler<'_> {
                 self.deprecate(format!("The predefined locally scoped ${name} variable is deprecated, {advice}"));
             }
         }
+    }
+
+    fn variable(&mut self, name: &str, intent: Intent) -> Base {
+        self.note_variable(name, intent);
         if is_local(name) {
             return Base::Operand(Operand::Var(self.local(name)));
         }
