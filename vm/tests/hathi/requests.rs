@@ -132,7 +132,8 @@ fn a_host_can_answer_http() {
 
 #[test]
 fn a_file_in_steady_use_is_seen_to_change() {
-    let changes: [fn(&std::path::Path) -> std::io::Result<()>; 3] = [
+    let changes: [fn(&std::path::Path) -> std::io::Result<()>; 4] = [
+        |root| std::fs::remove_file(root.join("app/lib/a.php")),
         |root| std::fs::write(root.join("app/lib/a.php"), "<?php return 2;"),
         |root| std::fs::rename(root.join("new/lib/a.php"), root.join("app/lib/a.php")),
         |root| {
@@ -145,7 +146,8 @@ fn a_file_in_steady_use_is_seen_to_change() {
                 let folder =
                     Folder::with(&[("app/lib/a.php", "<?php return 1;"), ("new/lib/a.php", "<?php return 2;")]);
                 let mut vm = Engine::builder().trusted().build().unwrap().vm();
-                let mut run = || vm.request().scope(|php| php.require::<i64>(folder.0.join("app/lib/a.php"))).unwrap();
+                let load = "return is_file($file = getcwd() . '/app/lib/a.php') ? require $file : 2;";
+                let mut run = || vm.request().directory(&folder.0).scope(|php| php.eval::<i64>(load)).unwrap();
                 // A file is watched once it has settled, and has then been in use for a while.
                 for pause in [3100, 2100, 0] {
                     std::thread::sleep(std::time::Duration::from_millis(pause));

@@ -5,7 +5,7 @@
 
 use super::{PathUse, Res, Vm, bytes_of};
 use crate::Str;
-use crate::image::file_watch::Epoch;
+use crate::image::file_watch::{Epoch, FileWatch};
 use hathi_shared::Script;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
@@ -46,6 +46,16 @@ struct Resolved {
     watched: Option<Epoch>,
 }
 
+impl Resolved {
+    fn is_trusted(&self, now: Duration) -> bool {
+        now.abs_diff(self.resolved_at) < SETTLING_TIME
+    }
+
+    fn is_unchanged(&self, watch: &FileWatch) -> bool {
+        self.watched.is_some_and(|then| watch.epoch() == Some(then))
+    }
+}
+
 /// Whether a path leads to its real path as it is written.
 fn has_no_symlinks(path: &Path, real: &Path) -> bool {
     let mut written = PathBuf::new();
@@ -69,8 +79,8 @@ impl Vm {
         let (watch, known) = (&self.image.file_watch, &mut self.persistent::<KnownFiles>().real_paths);
         let read_stamp = || Some(Stamp::of(&path.metadata().ok()?, now));
         let earlier = known.get(bytes_of(&path));
-        let trusted = earlier.filter(|entry| now.abs_diff(entry.resolved_at) < SETTLING_TIME);
-        let unchanged = trusted.filter(|entry| entry.watched.is_some_and(|then| watch.epoch() == Some(then)));
+        let trusted = earlier.filter(|entry| entry.is_trusted(now));
+        let unchanged = trusted.filter(|entry| entry.is_unchanged(watch));
         let stamp = unchanged.map_or_else(read_stamp, |entry| Some(Some(entry.stamp)))?;
         if let Some(entry) = trusted.filter(|entry| Some(entry.stamp) == stamp) {
             return Some(Found { path: Str::new(&entry.real), stamp });
@@ -90,6 +100,14 @@ impl Vm {
     /// As [`Self::real_path`], and faster when the same file comes again.
     pub fn known_real_path(&mut self, path: &[u8]) -> Option<Str> {
         self.find_file(path).map(|found| found.path)
+    }
+
+    /// Whether the watch vouches that this is a file. Autoloaders ask before they include one.
+    pub fn is_watched_file(&mut self, path: &[u8]) -> bool {
+        let (watch, known) = (&self.image.file_watch, self.persistent::<KnownFiles>().real_paths.get(path));
+        known.is_some_and(|entry| {
+            entry.is_trusted(UNIX_EPOCH.elapsed().unwrap_or_default()) && entry.is_unchanged(watch)
+        }) && self.granted_path(path, PathUse::Read).is_ok()
     }
 
     fn version_of(&self, file: &Found) -> Option<(Stamp, Switches)> {

@@ -69,8 +69,8 @@ impl Vm {
 
     /// By a lower-case name from the source.
     pub(crate) fn function_with_key(&mut self, key: Name) -> Option<&'static Function> {
-        let declared = self.names.functions.get(&key).copied();
-        declared.or_else(|| self.noted_builtin_function(key).filter(|_| !self.is_disabled(&key)))
+        let builtin = self.noted_builtin_function(key).filter(|_| !self.is_disabled(&key));
+        builtin.or_else(|| self.names.functions.get(&key).copied())
     }
 
     /// By a lower-case name from the source. It never autoloads.

@@ -25,6 +25,9 @@ struct Table {
     displaced: Vec<(*mut Variable, *mut Value)>,
 }
 
+/// An unused table keeps room for so many.
+const KEPT_VARIABLES: usize = 16;
+
 pub(crate) const GLOBAL_TABLE: u32 = 1;
 
 pub(crate) struct Variables {
@@ -95,7 +98,10 @@ impl Vm {
 
     fn drop_table(&mut self, index: u32) {
         self.variables.unused.push(index);
-        drop(std::mem::take(self.table(index)));
+        let table = self.table(index);
+        table.displaced.clear();
+        table.variables.clear();
+        table.variables.shrink_to(KEPT_VARIABLES);
     }
 
     /// Lends `work` an empty table.

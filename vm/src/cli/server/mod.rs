@@ -91,6 +91,8 @@ pub fn serve(engine: &Engine, address: &str, options: &Options) -> Result<(), Fa
     let listener = listener.map_err(|error| format!("Failed to listen on {address} (reason: {error})"))?;
     let site = Arc::new(site(engine, address, listener.local_addr()?, options)?);
     let (queue, workers) = worker::start(engine, &site, worker_count(options)?)?;
+    // When every core is busy, this thread then serves several connections in one turn.
+    hathi_compiler::yield_to_scripts();
     runtime.block_on(accept(listener, &site, queue))?;
     site.shutdown.cancel();
     // This drops the connections that are left, and with them the last senders of the workers' queue.

@@ -240,7 +240,7 @@ pub(crate) fn ask<const N: usize>(
 
 hathi_runtime::register!(SCRIPT_SOURCES, ScriptSource { is_plain, exists, read: read_script });
 
-fn is_plain(vm: &mut Vm, path: &[u8]) -> bool {
+pub(crate) fn is_plain(vm: &mut Vm, path: &[u8]) -> bool {
     url_scheme(path).is_none() && registered(vm, b"file") == Some(Wrapper::Plain)
 }
 

@@ -96,9 +96,13 @@ fn is_kind(vm: &mut Vm, path: &[u8], kind: &str) -> Res<bool> {
     Ok(!path.contains(&0) && status_of(vm, path, kind == "link", true)?.is_some_and(|status| status.kind() == kind))
 }
 
+fn is_known_file(vm: &mut Vm, path: &[u8]) -> bool {
+    vm.is_watched_file(path) && crate::wrappers::is_plain(vm, path)
+}
+
 #[php("is_file(string $filename): bool")]
 pub fn is_file(vm: &mut Vm, path: &[u8]) -> Res<bool> {
-    is_kind(vm, path, "file")
+    Ok(is_known_file(vm, path) || is_kind(vm, path, "file")?)
 }
 
 #[php("is_dir(string $filename): bool")]
@@ -134,7 +138,7 @@ fn permits(vm: &mut Vm, path: &[u8], wanted: AccessFlags) -> Res<bool> {
 
 #[php("file_exists(string $filename): bool")]
 fn file_exists(vm: &mut Vm, path: &[u8]) -> Res<bool> {
-    permits(vm, path, AccessFlags::F_OK)
+    Ok(is_known_file(vm, path) || permits(vm, path, AccessFlags::F_OK)?)
 }
 
 #[php("is_readable(string $filename): bool")]
