@@ -70,6 +70,14 @@ impl Builder {
         }
         let class = self.class_of(value.bits);
         let (classes, has_more) = self.likely_classes(class, self.probe_of(operand));
+        if let (&[only], false) = (&classes[..], has_more)
+            && let Some(method) = plain_method(only, name.key, scope).filter(|method| method.modifiers.is_static())
+        {
+            let is_expected = self.is_among(class, [only]);
+            self.guard(is_expected, ExitReason::Class)?;
+            let (callee, called) = (self.function_value(method), self.val(Tag::Class, class, Owner::Lasting));
+            return self.finish_with_two(callee, called);
+        }
         let methods = classes.iter().map(|&class| find(class)).collect::<Option<Vec<_>>>().ok_or(Stop::Declined)?;
         let method = if !has_more && methods.iter().all(|&method| method == methods[0]) {
             let is_expected = self.is_among(class, classes);

@@ -23,7 +23,11 @@ fn list_new_properties(list: &mut Array, object: &Object, frame: FrameRef) {
         return;
     }
     let known: foldhash::HashSet<_> = list.values().filter_map(name_of).collect();
-    let is_hidden = |name: &Str| matches!(object.class().find_property(name, frame.function().scope), Lookup::Found(property) if !property.modifiers.is_static());
+    let (class, scope) = (object.class(), frame.function().scope);
+    let is_hidden = |name: &Str| {
+        !class.properties.is_empty()
+            && matches!(class.find_property(name, scope), Lookup::Found(property) if !property.modifiers.is_static())
+    };
     dynamic
         .keys()
         .map(Key::to_str)
@@ -155,7 +159,8 @@ impl Vm {
                     let Some(name) = list.get(index).and_then(|name| name.owned().into_str()) else { break };
                     *progress = ((index + 1) as f64).into();
                     if let Some(value) = self.iterated_property(frame, &object, &name, by_ref)? {
-                        return Ok(Some((unmangle(&name).1.into(), value)));
+                        let is_mangled = name.first() == Some(&0);
+                        return Ok(Some((if is_mangled { unmangle(&name).1.into() } else { name.into() }, value)));
                     }
                 }
                 Ok(None)
@@ -183,7 +188,14 @@ impl Vm {
     /// `None` if the property is unset by now.
     fn iterated_property(&mut self, frame: FrameRef, object: &Object, name: &Str, by_ref: bool) -> Res<Option<Value>> {
         use crate::ops::Resolved;
-        let access = Access::of(frame);
+        let (access, class) = (Access::of(frame), object.class());
+        if class.properties.is_empty() && class.native.is_none() && !object.is_lazy() && name.first() != Some(&0) {
+            let position = object.dynamic_properties().and_then(|table| table.position_of(Key::Str(name)));
+            return Ok(position.zip(object.extra_mut().dynamic.as_mut()).map(|(position, table)| match by_ref {
+                true => table.slot_at(position).make_ref().into(),
+                false => table.value_at(position).map(Peek::plain).into(),
+            }));
+        }
         let value = match self.resolve_property(object, name, access, true)? {
             Resolved::Slot(index, _) if object.slots()[index].is_undef() => None,
             Resolved::Slot(_, property) if by_ref && property.is_readonly() => {

@@ -28,7 +28,8 @@ impl Vm {
         writes: bool,
     ) {
         let class = object.class();
-        let Some(slot) = slot.filter(|&slot| self.cached_for(slot, class).is_none()) else { return };
+        let is_wanted = |&slot: &CacheSlot| !class.slots.is_empty() && self.cached_for(slot, class).is_none();
+        let Some(slot) = slot.filter(is_wanted) else { return };
         if let Lookup::Found(property @ &Property { storage: Storage::Slot(index), .. }) =
             self.find_property(class, name, access.scope)
             && !property.has_hooks()

@@ -91,8 +91,9 @@ fn is_ignorable(character: char) -> bool {
 fn title_of_ascii(text: &[u8]) -> Str {
     let (mut out, mut is_in_word) = (Str::new(text), false);
     for byte in out.bytes_mut() {
-        *byte = if is_in_word { byte.to_ascii_lowercase() } else { byte.to_ascii_uppercase() };
-        is_in_word = byte.is_ascii_alphabetic() || is_in_word && is_ignorable(char::from(*byte));
+        let (lower, upper) = (byte.to_ascii_lowercase(), byte.to_ascii_uppercase());
+        *byte = std::hint::select_unpredictable(is_in_word, lower, upper);
+        is_in_word = (lower != upper) | is_in_word & is_ignorable(char::from(lower & 0x7f));
     }
     out
 }

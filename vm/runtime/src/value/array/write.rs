@@ -363,19 +363,28 @@ impl<T: Into<Value>> FromIterator<T> for Array {
         let mut list = Self::allocate(kind_for(&first), capacity);
         list.append_in_place(first);
         let (kind, data, mut used) = (list.kind(), list.header().data, 1);
-        let misfit = loop {
-            let Some(value) = values.next() else { break None };
-            if used == capacity || kind != ArrayKind::Values && kind != kind_for(&value) {
-                break Some(value);
-            }
-            // SAFETY: nobody else has the list, which has room and can hold the value.
-            unsafe {
-                match kind {
-                    ArrayKind::Values => data.cast::<Value>().add(used).write(value),
-                    _ => data.cast::<u64>().add(used).write(value.into_raw().bits),
+        // A loop for each width, so that neither asks which it is.
+        let misfit = if kind == ArrayKind::Values {
+            loop {
+                match values.next() {
+                    // SAFETY: nobody else has the list, which has room.
+                    Some(value) if used < capacity => unsafe { data.cast::<Value>().add(used).write(value) },
+                    misfit => break misfit,
                 }
+                used += 1;
             }
-            used += 1;
+        } else {
+            let tag = if kind == ArrayKind::Ints { Tag::Int } else { Tag::Float };
+            loop {
+                match values.next() {
+                    // SAFETY: as above, and the list holds such numbers.
+                    Some(value) if used < capacity && value.tag() == tag => unsafe {
+                        data.cast::<u64>().add(used).write(value.into_raw().bits);
+                    },
+                    misfit => break misfit,
+                }
+                used += 1;
+            }
         };
         list.header_mut().used = used as u32;
         if let Some(value) = misfit {
