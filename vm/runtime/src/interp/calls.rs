@@ -163,15 +163,35 @@ pub(crate) fn complete(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, valu
     polled(vm, instr, Next::after(instr, frame))
 }
 
-/// Where a call's arguments are put in order, unless the caller's temporaries will do.
-type OwnArea = SmallVec<[Value; 8]>;
+/// Where a call's arguments are put in order, unless the caller's temporaries will do. Its head only borrows, so that
+/// an object whose last owner is the call is destructed as the call ends.
+#[derive(Default)]
+struct OwnArea(SmallVec<[Value; 8]>);
+
+impl OwnArea {
+    /// Takes an area whose head is a copy of the frame's, or is not counted.
+    #[inline(always)]
+    fn hold(&mut self, area: SmallVec<[Value; 8]>) -> *mut Value {
+        // SAFETY: the frame keeps its own counts, and dropping this forgets the head.
+        area[..CALL_HEAD].iter().for_each(|value| drop(unsafe { Value::from_raw(value.raw()) }));
+        self.0 = area;
+        self.0.as_mut_ptr()
+    }
+}
+
+impl Drop for OwnArea {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.iter_mut().take(CALL_HEAD).for_each(|value| std::mem::forget(value.take()));
+    }
+}
 
 /// A callee, with its call area and the number of arguments there.
 type Arranged = (&'static Function, *mut Value, u32);
 
 pub(crate) fn call(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     frame.stand_at(instr);
-    let mut own_area = OwnArea::new();
+    let mut own_area = OwnArea::default();
     match arrange(vm, instr, frame, &mut own_area) {
         // SAFETY: the arguments are in order, and the frame holds the head.
         Ok(Some((function, area, count))) => unsafe { start(vm, instr, frame, function, area, count) },
@@ -183,7 +203,7 @@ pub(crate) fn call(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next 
 /// Starts a callee that is written in PHP in the interpreter, even if it has native code.
 pub(super) fn call_interpreted(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     frame.stand_at(instr);
-    let mut own_area = OwnArea::new();
+    let mut own_area = OwnArea::default();
     match arrange(vm, instr, frame, &mut own_area) {
         // SAFETY: as in `call`.
         Ok(Some((function, area, count))) => unsafe { push_frame(vm, function, area, count, FrameFlags::empty()) },
@@ -193,7 +213,7 @@ pub(super) fn call_interpreted(vm: &mut Vm, instr: &'static Instr, frame: FrameR
 
 /// Does a whole call, recursing in Rust.
 pub(super) fn call_nested(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Res<()> {
-    let mut own_area = OwnArea::new();
+    let mut own_area = OwnArea::default();
     let value = match arrange(vm, instr, frame, &mut own_area)? {
         // SAFETY: as in `call`.
         Some((function, area, count)) => unsafe { enter(vm, function, area, count)? },
@@ -208,6 +228,9 @@ fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, own_area: &mut O
     let Op::Call { call, arguments, dst, result } = instr.op else { unreachable!("only a call has arguments") };
     let slot = |index: usize| frame.reg(call.plus(CALL_HEAD + index));
     let function = Callable::function_of(frame.reg(*call));
+    if arguments.is_empty() && frame.reg(*call).is_null() {
+        return Ok(None);
+    }
     if dst.is_none() && *result == CallResult::Value {
         let called = function.map(|function| (function, None));
         let magic = || {
@@ -232,16 +255,18 @@ fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, own_area: &mut O
     if let Some(function) =
         function.filter(|function| !function.takes_refs && arguments.iter().enumerate().all(is_positional))
     {
-        own_area.push(frame.reg(*call).clone());
-        own_area.push(frame.reg(call.plus(1)).clone());
+        let mut area = SmallVec::new();
+        area.push(frame.reg(*call).clone());
+        area.push(frame.reg(call.plus(1)).clone());
         for (index, argument) in arguments.iter().enumerate() {
             let value = slot(index).take();
             match value.as_array().filter(|_| argument.kind == ArgumentKind::Spread) {
-                Some(list) => own_area.extend(list.values().map(|value| value.owned())),
-                None => own_area.push(value.into_plain()),
+                Some(list) => area.extend(list.values().map(|value| value.owned())),
+                None => area.push(value.into_plain()),
             }
         }
-        return Ok(Some((function, own_area.as_mut_ptr(), (own_area.len() - CALL_HEAD) as u32)));
+        let count = (area.len() - CALL_HEAD) as u32;
+        return Ok(Some((function, own_area.hold(area), count)));
     }
     let mut bound = Bound::new(&Callable { callee: frame.reg(*call).clone(), this: frame.reg(call.plus(1)).clone() });
     for (index, argument) in arguments.iter().enumerate() {
@@ -257,8 +282,7 @@ fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, own_area: &mut O
         bound.add(vm, argument.name.map(Str::from).as_ref(), value)?;
     }
     let (function, area, count) = bound.finish();
-    *own_area = area;
-    Ok(function.map(|function| (function, own_area.as_mut_ptr(), count)))
+    Ok(function.map(|function| (function, own_area.hold(area), count)))
 }
 
 #[cold]
