@@ -10,4 +10,4 @@ mod seen_types;
 mod service;
 mod used;
 
-pub use service::{CompileService, Hook, Meter, Options, Pace, Stats, obstacle, yield_to_scripts};
+pub use service::{CompileService, Hook, Meter, Options, Pace, Stats, obstacle};

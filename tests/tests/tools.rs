@@ -11,8 +11,10 @@ fn output_of(program: &str, arguments: &[&str]) -> String {
 
 #[test]
 fn stress_runs_clean() {
-    let report = output_of(env!("CARGO_BIN_EXE_stress"), &["--threads", "4", "--seconds", "2", "--seed", "1"]);
-    assert!(report.contains("regions evicted"), "{report}");
+    for regions in ["--jit=auto", "--jit=trace"] {
+        let report = output_of(env!("CARGO_BIN_EXE_stress"), &["--threads=4", "--seconds=2", "--seed=1", regions]);
+        assert!(report.contains("regions evicted"), "{report}");
+    }
 }
 
 #[test]

@@ -137,13 +137,15 @@ impl Builder {
         self.val(Tag::Array, address, Owner::Lasting)
     }
 
-    /// A list of temporaries that hold no references, which it takes over.
-    pub fn list_of(&mut self, temps: impl Iterator<Item = Reg>) -> Val {
-        let values = temps.map(|temp| {
-            let value = self.borrow(self.index(temp));
-            let value = self.hand_to_heap(value, Operand::Temp(temp));
+    /// A list of registers that hold no references. It takes the temporaries among them over.
+    pub fn list_of(&mut self, registers: impl Iterator<Item = Reg>, operand: fn(Reg) -> Operand) -> Val {
+        let values = registers.map(|reg| {
+            let value = self.borrow(self.index(reg));
+            let value = self.hand_to_heap(value, operand(reg));
             // An exit would give a count to one that only borrows.
-            self.discard(self.index(temp));
+            if matches!(operand(reg), Operand::Temp(_)) {
+                self.discard(self.index(reg));
+            }
             value
         });
         let values: Vec<_> = values.collect();
@@ -160,7 +162,7 @@ impl Builder {
         let values: Vec<_> =
             values.into_iter().zip(items).map(|(value, &item)| self.hand_to_heap(value, item)).collect();
         let (array, owner) = match shape {
-            _ if values.is_empty() => (self.int(self.runtime.empty_array as i64), Owner::Lasting),
+            _ if values.is_empty() => (self.empty_array().bits, Owner::Lasting),
             Some(shape) => {
                 let (shape, list) = (self.raw(Operand::Const(shape)).bits, self.write_values(&values));
                 (self.call(self.helpers.new_shaped, [shape, list]), Owner::Itself)

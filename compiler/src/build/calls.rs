@@ -360,7 +360,7 @@ impl Builder {
     ) -> Res<()> {
         let (fixed, first) = (function.code.fixed_params().len(), Reg((head + CALL_HEAD - self.frame().base) as u32));
         let passed = if count > fixed {
-            self.list_of((fixed..count).map(|index| first.plus(index)))
+            self.list_of((fixed..count).map(|index| first.plus(index)), Operand::Temp)
         } else {
             self.integer(count as i64)
         };

@@ -13,7 +13,7 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use hathi_shared::abi::CALL_HEAD;
 use hathi_shared::layout::{ArrayHeader, ArrayKind};
 use hathi_shared::snapshot::ExitReason;
-use hathi_shared::{CodeFlags, CodeKind, Function, Operand, Reg, Tag, TypeMask};
+use hathi_shared::{CodeFlags, CodeKind, Function, Operand, Reg, TypeMask};
 use std::mem::offset_of;
 
 impl Builder {
@@ -98,14 +98,7 @@ impl Builder {
         if !self.case(is_exact)? {
             return Ok(None);
         }
-        let values = params.map(|param| {
-            let value = self.borrow(self.index(param));
-            self.hand_to_heap(value, Operand::Var(param))
-        });
-        let values: Vec<_> = values.collect();
-        let list = self.new_list(&values);
-        let list = self.val(Tag::Array, list, Owner::Itself);
-        Ok(Some(self.simplest(list)))
+        Ok(Some(self.list_of(params, Operand::Var)))
     }
 
     fn ord(&mut self, text: Val) -> Res<Val> {

@@ -12,7 +12,6 @@ mod worker;
 
 pub use host::obstacle;
 pub use meter::{Meter, Stats};
-pub use worker::yield_to_scripts;
 
 use crossbeam::channel::{Sender, bounded};
 use events::{Exit, Note};

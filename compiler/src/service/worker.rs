@@ -35,7 +35,7 @@ pub fn start(
 }
 
 /// Keeps this thread, and those that it starts, from preempting a script when they wake.
-pub fn yield_to_scripts() {
+pub(super) fn yield_to_scripts() {
     #[cfg(target_os = "linux")]
     // SAFETY: it changes only this thread's policy, and reads only the parameter.
     unsafe {

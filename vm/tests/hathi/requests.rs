@@ -159,3 +159,32 @@ fn a_file_in_steady_use_is_seen_to_change() {
         }
     });
 }
+
+#[test]
+fn a_change_to_a_watched_file_is_seen_within_the_request() {
+    let folder = Folder::with(&["a.php", "b.php"].map(|name| (name, "<?php return 1;")));
+    let mut vm = Engine::builder().trusted().build().unwrap().vm();
+    let sum = "return (require './a.php') + (require './b.php');";
+    for pause in [3100, 2100] {
+        std::thread::sleep(std::time::Duration::from_millis(pause));
+        assert_eq!(vm.request().directory(&folder.0).scope(|php| php.eval::<i64>(sum)).unwrap(), 2);
+    }
+    let own_edit = "require './a.php'; file_put_contents('b.php', '<?php return 2;'); return require './b.php';";
+    assert_eq!(vm.request().directory(&folder.0).scope(|php| php.eval::<i64>(own_edit)).unwrap(), 2);
+}
+
+#[test]
+fn env_is_the_environment_that_the_request_began_with() {
+    let mut vm = Engine::builder().trusted().build().unwrap().vm();
+    let reads = [
+        "$_ENV['PATH']",
+        "$GLOBALS['_ENV']['PATH']",
+        "[...$GLOBALS]['_ENV']['PATH']",
+        "filter_input(INPUT_ENV, 'PATH')",
+    ];
+    for read in reads {
+        let path: String = vm.request().scope(|php| php.eval(format!("putenv('PATH=x'); return {read};"))).unwrap();
+        assert_eq!(path, std::env::var("PATH").unwrap(), "{read}");
+    }
+    assert!(vm.request().scope(|php| php.eval::<bool>("unset($_ENV); return !isset($_ENV);")).unwrap());
+}

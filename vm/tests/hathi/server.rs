@@ -124,6 +124,31 @@ fn workers_run_side_by_side_and_output_streams() {
 }
 
 #[test]
+fn files_are_sent_while_every_worker_is_busy() {
+    let folder = Folder::with(&[("index.php", WAITING), ("a.txt", "text")]);
+    let server = Server::start(&folder, &[]);
+    let mut waiting = [server.connect(), server.connect()];
+    for client in &mut waiting {
+        client.request("GET /", &[], "");
+        assert_eq!((client.head().status, client.chunk()), (200, Some("a".into())));
+    }
+    assert_eq!(server.get("/a.txt").summary(), (200, "text"));
+    folder.write("go", "");
+    assert_eq!(waiting.map(|mut client| client.chunk()), [Some("b".into()), Some("b".into())]);
+}
+
+#[test]
+fn a_last_answer_is_whole_and_ends_the_connection() {
+    let folder = Folder::with(&[("index.php", "<?php echo str_repeat('x', $_GET['n']);")]);
+    let server = Server::start(&folder, &[]);
+    for length in [0, 5, 60_000, 1_000_000] {
+        let mut client = server.connect();
+        assert!(client.ask(&format!("GET /?n={length}"), &["Connection: close"], "").body == "x".repeat(length));
+        assert_eq!(std::io::read_to_string(client.0).unwrap().trim(), "");
+    }
+}
+
+#[test]
 fn a_lost_client_ends_its_script() {
     let script = "<?php register_shutdown_function(fn () => error_log('aborted: ' . connection_aborted()));
         while (true) { echo str_repeat('x', 1000); flush(); }";

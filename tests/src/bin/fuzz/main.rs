@@ -1,15 +1,20 @@
 //! The differential fuzzer: generated programs must do the same in each JIT mode as in the interpreter, and as on PHP.
 
+mod child;
 mod generate;
 mod run;
 mod tree;
 
+use child::Child;
 use lexopt::prelude::*;
 use run::Runner;
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "\
 Usage: fuzz [options]
@@ -20,8 +25,7 @@ Usage: fuzz [options]
   --no-jit         Compare with that only
   --out <folder>   Where failing programs go (default: target/fuzz)
   --no-shrink      Keep them as they were generated
-  --print          Print the first program, and run nothing
-  --run <mode>     Run standard input: off, eager, warm, trace or exits:SEED";
+  --print          Print the first program, and run nothing";
 
 struct Options {
     seed: u64,
@@ -55,7 +59,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             Long("out") => options.out = parser.value()?.into(),
             Long("no-shrink") => options.shrinks = false,
             Long("print") => prints = true,
-            Long("run") => return run::serve(&parser.value()?.string()?).map(|()| ExitCode::SUCCESS),
+            Long("child") => return child::serve().map(|()| ExitCode::SUCCESS),
             _ => {
                 eprintln!("{}\n{USAGE}", argument.unexpected());
                 return Ok(ExitCode::FAILURE);
@@ -66,25 +70,25 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         print!("{}", generate::program(options.seed));
         return Ok(ExitCode::SUCCESS);
     }
-    let (started, mut counts) = (Instant::now(), [0; 3]);
+    let (started, mut counts, mut child) = (Instant::now(), [0; 3], Child::default());
     for seed in (options.seed..).take(options.programs as usize).take_while(|_| started.elapsed() < options.time) {
-        counts[check(seed, &options)? as usize] += 1;
+        counts[check(&mut child, seed, &options)? as usize] += 1;
     }
     let [same, skipped, differing] = counts;
     println!("{same} agreed, {skipped} hit a limit, {differing} differed");
     Ok(if differing == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn check(seed: u64, options: &Options) -> std::io::Result<Verdict> {
+fn check(child: &mut Child, seed: u64, options: &Options) -> std::io::Result<Verdict> {
     let (mut program, interpreter) = (generate::program(seed), Runner::Hathi("off".into()));
     let source = program.to_string();
-    let interpreted = interpreter.run(&source)?;
+    let interpreted = interpreter.run(child, &source)?;
     if run::hit_a_limit(&interpreted) {
         return Ok(Verdict::Skipped);
     }
     let modes = ["warm".into(), format!("exits:{seed}"), "eager".into(), "trace".into()].map(Runner::Hathi);
     for runner in modes.into_iter().filter(|_| options.tries_jit).chain(options.php.clone().map(Runner::Php)) {
-        let Some(mut lines) = runner.difference(&source, &interpreted)? else { continue };
+        let Some(mut lines) = runner.difference(child, &source, &interpreted)? else { continue };
         let was_fatal = interpreted.contains("Fatal error");
         // Shrinking removes assignments, and must not drift to a difference that this causes.
         let is_of_unset =
@@ -93,8 +97,8 @@ fn check(seed: u64, options: &Options) -> std::io::Result<Verdict> {
         let mut still_fails = |source: &str| {
             let is_sound =
                 |outcome: &String| !run::hit_a_limit(outcome) && (was_fatal || !outcome.contains("Fatal error"));
-            let interpreted = interpreter.run(source).ok().filter(is_sound);
-            let found = interpreted.and_then(|interpreted| runner.difference(source, &interpreted).ok()?);
+            let interpreted = interpreter.run(child, source).ok().filter(is_sound);
+            let found = interpreted.and_then(|interpreted| runner.difference(child, source, &interpreted).ok()?);
             found.filter(|found| was_of_unset || !is_of_unset(found)).map(|found| lines = found).is_some()
         };
         if options.shrinks {

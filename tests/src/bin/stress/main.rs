@@ -5,6 +5,7 @@ mod memory;
 mod world;
 
 use fastrand::Rng;
+use hathi::JitRegions;
 use hathi_tests::STACK_BYTES;
 use lexopt::prelude::*;
 use std::error::Error;
@@ -15,6 +16,7 @@ use world::{CODE_BUDGET, World};
 
 type Res<T = ()> = Result<T, Box<dyn Error>>;
 
+const USAGE: &str = "Usage: stress [--threads N] [--seconds S] [--seed K] [--jit auto|function|trace]";
 const TICK: Duration = Duration::from_millis(10);
 const TICKS_PER_EDIT: u32 = 25;
 /// Whatever takes longer than this hangs.
@@ -28,17 +30,28 @@ struct Options {
     threads: u64,
     time: Duration,
     seed: u64,
+    regions: JitRegions,
 }
 
 fn options() -> Res<Options> {
-    let (mut options, mut parser) =
-        (Options { threads: 8, time: Duration::from_secs(10), seed: 0 }, lexopt::Parser::from_env());
+    let (mut options, mut parser) = (
+        Options { threads: 8, time: Duration::from_secs(10), seed: 0, regions: JitRegions::Auto },
+        lexopt::Parser::from_env(),
+    );
     while let Some(argument) = parser.next()? {
         match argument {
             Long("threads") => options.threads = parser.value()?.parse()?,
             Long("seconds") => options.time = Duration::from_secs(parser.value()?.parse()?),
             Long("seed") => options.seed = parser.value()?.parse()?,
-            _ => return Err("Usage: stress [--threads N] [--seconds S] [--seed K]".into()),
+            Long("jit") => {
+                options.regions = match parser.value()?.string()?.as_str() {
+                    "auto" => JitRegions::Auto,
+                    "function" => JitRegions::Functions,
+                    "trace" => JitRegions::Traces,
+                    _ => return Err(USAGE.into()),
+                }
+            }
+            _ => return Err(USAGE.into()),
         }
     }
     Ok(options)
@@ -73,7 +86,7 @@ fn happenings(world: &World) -> [(&'static str, u64); 13] {
         ("worker panics", counts.panics.load(Relaxed)),
         ("worker stalls", counts.stalls.load(Relaxed)),
         ("jobs dropped", jit.jobs_dropped),
-        ("regions compiled", jit.functions_compiled),
+        ("regions compiled", jit.functions_compiled + jit.traces_compiled),
         ("regions recompiled", jit.recompilations),
         ("regions evicted", jit.regions_evicted),
         ("regions relinked", jit.regions_relinked),
@@ -136,7 +149,9 @@ fn stress(world: &Arc<World>, options: &Options) -> Res<[u64; 4]> {
 
 fn run() -> Res {
     let (options, threads_before) = (options()?, process_status("Threads:")?);
-    let world = Arc::new(World::new(options.seed)?);
+    // An emulator maps a page of code of its own.
+    let mappings_before = memory::code_mappings()?.len();
+    let world = Arc::new(World::new(options.seed, options.regions)?);
     let peaks = stress(&world, &options)?;
     let (happenings, failed) = (happenings(&world), world.engine.jit_stats().jobs_failed);
     happenings.iter().for_each(|(name, count)| println!("{name:<20}{count:>12}"));
@@ -156,7 +171,7 @@ fn run() -> Res {
     wait_until("the engine's threads have ended", || {
         process_status("Threads:").is_ok_and(|count| count == threads_before)
     })?;
-    let (bytes, mappings) = (memory::allocated_bytes(), memory::code_mappings()?.len());
+    let (bytes, mappings) = (memory::allocated_bytes(), memory::code_mappings()?.len() - mappings_before);
     println!("left after dropping the engine: {bytes} bytes, {mappings} code mappings");
     if bytes > SHARED_BYTES || mappings > 0 { Err("the engine has leaked".into()) } else { Ok(()) }
 }

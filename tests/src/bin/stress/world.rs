@@ -1,7 +1,7 @@
 //! The engine under stress, the files that it runs, and the faults that are done to it.
 
 use fastrand::Rng;
-use hathi::{Canceller, Engine, ErrorKind, Grants, Limits, Vm};
+use hathi::{Canceller, Engine, ErrorKind, Grants, JitRegions, Limits, Vm};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::*};
 use std::sync::{Arc, Mutex};
@@ -39,7 +39,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(seed: u64) -> Result<Self, Box<dyn std::error::Error>> {
+    pub fn new(seed: u64, regions: JitRegions) -> Result<Self, Box<dyn std::error::Error>> {
         let (folder, counts, jobs) = (tempfile::tempdir()?, Arc::<Counts>::default(), AtomicU64::new(seed % JOB_CYCLE));
         let seen = counts.clone();
         let engine = Engine::builder()
@@ -47,6 +47,7 @@ impl World {
             .limits(Limits { time: None, ..Limits::default() })
             .script_cache_size(SCRIPT_CACHE)
             .code_memory_size(CODE_BUDGET)
+            .jit_regions(regions)
             .jit_workers(2)
             .jit_queue_length(2)
             .before_jit_install(move |_| match jobs.fetch_add(1, Relaxed) % JOB_CYCLE {

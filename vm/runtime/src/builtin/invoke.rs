@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::registry::Run;
+use crate::heap::heap;
 use crate::ops::{Coercion, TypeScope};
 use crate::vm::into_raw_result;
 use crate::{Call, Level, Res, Tag, Value, Vm};
@@ -34,6 +35,8 @@ impl Vm {
         let mut frame =
             Frame { prev: self.frame, pc: area.cast(), function, flags: FrameFlags::BUILTIN, detail: count };
         self.frame = &raw mut frame;
+        let meets_world = !function.builtin_has(BuiltinFlags::PURE);
+        heap().has_met_world |= meets_world;
         // SAFETY: as the caller promises.
         let (this, arguments) = unsafe { (&*area.add(1), std::slice::from_raw_parts_mut(area.add(CALL_HEAD), passed)) };
         let result =
@@ -43,6 +46,8 @@ impl Vm {
                 self.check_and_run_builtin(function, this, arguments, count & EXTRA_NAMED != 0)
             };
         self.frame = frame.prev;
+        // Its callbacks may have included files since.
+        heap().has_met_world |= meets_world;
         for argument in arguments {
             drop(argument.take());
         }

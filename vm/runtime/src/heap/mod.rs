@@ -59,6 +59,8 @@ pub(crate) struct Heap {
     /// Objects whose destructors are due, in order.
     pub doomed: Vec<Object>,
     pub release_depth: u32,
+    /// The script may have changed a file, or heard of a change, since the last look at the watch on included files.
+    pub has_met_world: bool,
     /// Values whose release was put off, to bound recursion.
     pub put_off: Vec<Value>,
     pub collection: collect::Schedule,
@@ -158,6 +160,7 @@ impl Heap {
             peak: 0,
             doomed: Vec::new(),
             release_depth: 0,
+            has_met_world: true,
             put_off: Vec::new(),
             collection: collect::Schedule::new(FIRST_COLLECTION_BYTES),
             weak: Default::default(),

@@ -255,18 +255,19 @@ fn arrange(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, own_area: &mut O
     if let Some(function) =
         function.filter(|function| !function.takes_refs && arguments.iter().enumerate().all(is_positional))
     {
-        let mut area = SmallVec::new();
-        area.push(frame.reg(*call).clone());
-        area.push(frame.reg(call.plus(1)).clone());
+        // SAFETY: the frame keeps its own counts, and dropping the area forgets the head.
+        let [callee, this] = [*call, call.plus(1)].map(|reg| unsafe { Value::from_raw(frame.reg(reg).raw()) });
+        let area = &mut own_area.0;
+        area.push(callee);
+        area.push(this);
         for (index, argument) in arguments.iter().enumerate() {
             let value = slot(index).take();
             match value.as_array().filter(|_| argument.kind == ArgumentKind::Spread) {
-                Some(list) => area.extend(list.values().map(|value| value.owned())),
+                Some(list) => list.values().for_each(|value| area.push(value.owned())),
                 None => area.push(value.into_plain()),
             }
         }
-        let count = (area.len() - CALL_HEAD) as u32;
-        return Ok(Some((function, own_area.hold(area), count)));
+        return Ok(Some((function, area.as_mut_ptr(), (area.len() - CALL_HEAD) as u32)));
     }
     let mut bound = Bound::new(&Callable { callee: frame.reg(*call).clone(), this: frame.reg(call.plus(1)).clone() });
     for (index, argument) in arguments.iter().enumerate() {

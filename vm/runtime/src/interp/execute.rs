@@ -221,9 +221,9 @@ pub(crate) fn switch(subject: &Value, cases: &[(LiteralKey, Label)], default: La
         (View::Int(int), Some((LiteralKey::Int(_), _))) => cases.iter().find(|case| case.0 == LiteralKey::Int(int)),
         (View::Str(text), Some((LiteralKey::Str(_), _))) => {
             let hash = text.key_hash();
-            cases
-                .iter()
-                .find(|case| matches!(case.0, LiteralKey::Str(name) if name.key_hash() == hash && *name == **text))
+            cases.iter().find(
+                |case| matches!(case.0, LiteralKey::Str(name) if name.key_hash() == hash && Str::from(name) == *text),
+            )
         }
         _ => return Flow::Next,
     };

@@ -73,6 +73,7 @@ impl Resource {
         // SAFETY: nobody else has the block.
         unsafe {
             let contents = header.read();
+            heap().has_met_world = true;
             heap().resources.live.remove(&contents.id);
             heap().free(header.cast(), size_of::<Header>());
         }

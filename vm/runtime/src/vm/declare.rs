@@ -6,6 +6,9 @@ use crate::{Str, Value};
 use hathi_linker::{Environment, LinkError, Request};
 use hathi_shared::*;
 
+/// Each with its file and line.
+type Diagnostics = Vec<(Level, String, Name, u32)>;
+
 impl Vm {
     /// Declares what a script declares before it runs.
     pub(super) fn hoist(&mut self, script: &'static Script) -> Res<()> {
@@ -86,16 +89,16 @@ impl Vm {
         let request = request?;
         let bases: Vec<_> = request.parent.iter().chain(&request.interfaces).chain(&request.traits).copied().collect();
         let linked = match self.linked_before(decl, &bases, is_early)? {
-            Some(linked) => Some(linked),
-            None => self.link_afresh(request, bases, is_early)?,
+            None => self.link_afresh(request, bases, is_early)?.map(|linked| (linked.class, linked.diagnostics)),
+            earlier => earlier,
         };
-        let Some(Linked { class, diagnostics, .. }) = linked else { return Ok(None) };
+        let Some((class, diagnostics)) = linked else { return Ok(None) };
         self.check_name_is_free(decl)?;
         self.names.classes.insert(decl.name.key.into(), class);
         self.raise_all(diagnostics).map(|()| Some(class))
     }
 
-    fn raise_all(&mut self, diagnostics: Vec<(Level, String, Name, u32)>) -> Res<()> {
+    fn raise_all(&mut self, diagnostics: Diagnostics) -> Res<()> {
         diagnostics
             .into_iter()
             .try_for_each(|(level, message, file, line)| self.raise_at(level, Str::new(message), file.into(), line))
@@ -106,7 +109,7 @@ impl Vm {
         decl: &'static ClassDecl,
         bases: &[&'static Class],
         is_early: bool,
-    ) -> Res<Option<Linked>> {
+    ) -> Res<Option<(&'static Class, Diagnostics)>> {
         let mut tried = 0;
         for is_afresh in [false, true] {
             let ways = self.noted_links(decl, is_afresh);
@@ -117,7 +120,7 @@ impl Vm {
                 });
                 self.names.linking.pop();
                 if holds? {
-                    return Ok(Some(way.clone()));
+                    return Ok(Some((way.class, way.diagnostics.clone())));
                 }
             }
             tried = ways.len();
@@ -175,7 +178,7 @@ struct Linker<'a> {
     decl: &'static ClassDecl,
     is_early: bool,
     consulted: Vec<(Symbol, &'static Class)>,
-    diagnostics: Vec<(Level, String, Name, u32)>,
+    diagnostics: Diagnostics,
     /// It evaluated nothing, so another request may reuse the result.
     is_repeatable: bool,
 }

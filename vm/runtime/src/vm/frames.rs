@@ -79,11 +79,16 @@ impl Stack {
 
     #[cold]
     fn leave_segment(&mut self) {
-        if let Some((start, size)) = self.spare.replace((self.start, self.end as usize - self.start as usize)) {
+        self.free_spare();
+        self.spare = Some((self.start, self.end as usize - self.start as usize));
+        [self.top, self.start, self.end] = self.below.pop().unwrap_or([null_mut(); 3]);
+    }
+
+    pub fn free_spare(&mut self) {
+        if let Some((start, size)) = self.spare.take() {
             // SAFETY: the spare segment holds no frame.
             unsafe { heap().free(start, size) };
         }
-        [self.top, self.start, self.end] = self.below.pop().unwrap_or([null_mut(); 3]);
     }
 }
 
@@ -92,10 +97,7 @@ impl Drop for Stack {
         while !self.start.is_null() {
             self.leave_segment();
         }
-        if let Some((start, size)) = self.spare {
-            // SAFETY: the spare segment holds no frame.
-            unsafe { heap().free(start, size) };
-        }
+        self.free_spare();
     }
 }
 

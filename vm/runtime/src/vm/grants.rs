@@ -182,9 +182,8 @@ impl Vm {
         let folders =
             if matches!(purpose, PathUse::Read | PathUse::ReadEntry) { &grants.readable } else { &grants.writable };
         if bases.is_empty() && folders.iter().any(|folder| folder.parent().is_none()) {
-            return Ok(directory
-                .as_ref()
-                .map_or_else(|| path_of(path).into(), |directory| directory.join(path_of(path))));
+            let from = directory.as_ref().filter(|_| path[0] != b'/');
+            return Ok(from.map_or_else(|| path_of(path).into(), |from| from.join(path_of(path))));
         }
         let mut resolved = PathBuf::new();
         let follows_last = matches!(purpose, PathUse::Read | PathUse::Write);
@@ -224,11 +223,15 @@ impl Vm {
         self.surroundings.variables.push((name, value));
     }
 
+    /// The process's, without what the script has changed.
+    pub fn inherited_environment(&self) -> impl Iterator<Item = (Str, Str)> {
+        let inherited = self.grants().environment.then(std::env::vars_os).into_iter().flatten();
+        inherited.map(|(name, value)| (Str::new(name.as_bytes()), Str::new(value.as_bytes())))
+    }
+
     pub fn environment(&self) -> Vec<(Str, Str)> {
         let changes = &self.surroundings.variables;
-        let inherited = self.grants().environment.then(std::env::vars_os).into_iter().flatten();
-        let inherited = inherited.map(|(name, value)| (Str::new(name.as_bytes()), Str::new(value.as_bytes())));
-        let kept = inherited.filter(|(name, _)| changes.iter().all(|change| change.0 != *name));
+        let kept = self.inherited_environment().filter(|(name, _)| changes.iter().all(|change| change.0 != *name));
         kept.chain(changes.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?)))).collect()
     }
 }

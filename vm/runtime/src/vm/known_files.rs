@@ -1,10 +1,11 @@
-//! What a thread remembers of the files that it has included, so that including one again costs a single system call.
+//! What a thread remembers of the files that it has included, so that including one again costs one system call at most.
 //!
-//! That is a `stat`, or for a file in steady use a look at the image's watch. Either way an edit is seen by the very
-//! next `include`.
+//! That is a `stat`, or for a file in steady use a look at the image's watch. Either way an edit is seen by the first
+//! `include` that could know of it: one look serves the next includes only until the script meets the outside world.
 
 use super::{PathUse, Res, Vm, bytes_of};
 use crate::Str;
+use crate::heap::heap;
 use crate::image::file_watch::{Epoch, FileWatch};
 use hathi_shared::Script;
 use std::fs::Metadata;
@@ -16,6 +17,8 @@ use std::time::{Duration, UNIX_EPOCH};
 /// path and the watch are trusted. That matters only if a symlink moves to another name of the same file, or for a change
 /// that the kernel does not announce, such as one by another client of a network file system.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+/// How long a look at the watch serves a script that has only computed since.
+const LOOK_LIFETIME: Duration = Duration::from_millis(1);
 const MAX_PATHS: usize = 1 << 16;
 
 /// Differs after any change to a file.
@@ -51,8 +54,21 @@ impl Resolved {
         now.abs_diff(self.resolved_at) < SETTLING_TIME
     }
 
-    fn is_unchanged(&self, watch: &FileWatch) -> bool {
-        self.watched.is_some_and(|then| watch.epoch() == Some(then))
+    fn is_unchanged(&self, look: &mut Look, watch: &FileWatch, now: Duration) -> bool {
+        self.watched.is_some_and(|then| look.epoch(watch, now) == Some(then))
+    }
+}
+
+/// What the watch last said, and when.
+#[derive(Default)]
+struct Look(Option<Epoch>, Duration);
+
+impl Look {
+    fn epoch(&mut self, watch: &FileWatch, now: Duration) -> Option<Epoch> {
+        if std::mem::take(&mut heap().has_met_world) || now.abs_diff(self.1) > LOOK_LIFETIME {
+            *self = Self(watch.epoch(), now);
+        }
+        self.0
     }
 }
 
@@ -69,6 +85,7 @@ type Switches = [bool; 2];
 
 #[derive(Default)]
 struct KnownFiles {
+    look: Look,
     real_paths: foldhash::HashMap<Vec<u8>, Resolved>,
     scripts: foldhash::HashMap<Vec<u8>, ((Stamp, Switches), &'static Script)>,
 }
@@ -76,11 +93,11 @@ struct KnownFiles {
 impl Vm {
     pub(super) fn find_file(&mut self, path: &[u8]) -> Option<Found> {
         let (path, now) = (self.granted_path(path, PathUse::Read).ok()?, UNIX_EPOCH.elapsed().unwrap_or_default());
-        let (watch, known) = (&self.image.file_watch, &mut self.persistent::<KnownFiles>().real_paths);
+        let (watch, KnownFiles { look, real_paths: known, .. }) = (&self.image.file_watch, self.persistent());
         let read_stamp = || Some(Stamp::of(&path.metadata().ok()?, now));
         let earlier = known.get(bytes_of(&path));
         let trusted = earlier.filter(|entry| entry.is_trusted(now));
-        let unchanged = trusted.filter(|entry| entry.is_unchanged(watch));
+        let unchanged = trusted.filter(|entry| entry.is_unchanged(look, watch, now));
         let stamp = unchanged.map_or_else(read_stamp, |entry| Some(Some(entry.stamp)))?;
         if let Some(entry) = trusted.filter(|entry| Some(entry.stamp) == stamp) {
             return Some(Found { path: Str::new(&entry.real), stamp });
@@ -104,9 +121,10 @@ impl Vm {
 
     /// Whether the watch vouches that this is a file. Autoloaders ask before they include one.
     pub fn is_watched_file(&mut self, path: &[u8]) -> bool {
-        let (watch, known) = (&self.image.file_watch, self.persistent::<KnownFiles>().real_paths.get(path));
-        known.is_some_and(|entry| {
-            entry.is_trusted(UNIX_EPOCH.elapsed().unwrap_or_default()) && entry.is_unchanged(watch)
+        let (watch, KnownFiles { look, real_paths, .. }) = (&self.image.file_watch, self.persistent());
+        real_paths.get(path).is_some_and(|entry| {
+            let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+            entry.is_trusted(now) && entry.is_unchanged(look, watch, now)
         }) && self.granted_path(path, PathUse::Read).is_ok()
     }
 

@@ -89,6 +89,7 @@ impl Vm {
     /// Runs `work`, and makes a panic in it a fatal error.
     pub fn shielded<T>(&mut self, work: impl FnOnce(&mut Self) -> Res<T>) -> Res<T> {
         let frame = self.frame;
+        crate::heap::heap().has_met_world = true;
         catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
             self.frame = frame;
             Err(self.fail_on_panic(panic))

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::members::MemberCache;
-use super::{Output, Stack, TypeMap, Vm};
+use super::{Names, Output, Stack, TypeMap, Vm};
 use crate::heap::{Heap, make_current};
 use crate::{Image, Interrupter, Value};
 use hathi_shared::abi::CacheEntry;
@@ -24,6 +24,8 @@ pub struct Machine {
     pub(super) persistent: TypeMap,
     pub(super) methods: MemberCache<&'static Function>,
     pub(super) properties: MemberCache<&'static Property>,
+    /// Of the last request.
+    name_counts: [usize; 3],
     pub(super) interrupter: Interrupter,
     pub(crate) reader: Option<Arc<Reader>>,
     /// No allocation above this can succeed, whatever the memory limit.
@@ -47,6 +49,7 @@ impl Machine {
             persistent: TypeMap::default(),
             methods: MemberCache::new(),
             properties: MemberCache::new(),
+            name_counts: [0; 3],
             interrupter,
             reader,
             largest_block: usize::try_from(memory).unwrap_or(usize::MAX).min(1 << 34),
@@ -83,7 +86,7 @@ impl Machine {
             result: Value::UNDEF,
             pending: Default::default(),
             image,
-            names: Default::default(),
+            names: Names::with_room(self.name_counts),
             errors: Default::default(),
             settings: Default::default(),
             output: Output::new(sink, log),
@@ -105,6 +108,7 @@ impl Machine {
         // What the VM still holds goes with the heap, and nothing may ask for a destructor any more.
         vm.disable_destructors();
         crate::Object::for_each_live(|object| crate::classes::fiber::abandon(&mut vm, &object));
+        vm.machine.name_counts = vm.names.counts();
         let mut machine = { vm }.machine;
         // SAFETY: the VM and its values are gone, and the slots lie inside the cache.
         unsafe {

@@ -42,6 +42,22 @@ pub struct Names {
     function_shortcuts: Shortcuts<Result<&'static Function, usize>>,
 }
 
+impl Names {
+    /// How many functions, classes and files there are.
+    pub(super) fn counts(&self) -> [usize; 3] {
+        [self.functions.len(), self.classes.len(), self.included.len()]
+    }
+
+    /// A request is likely to declare as much as the one before.
+    pub(super) fn with_room([functions, classes, included]: [usize; 3]) -> Self {
+        let mut names = Self::default();
+        names.functions.reserve(functions);
+        names.classes.reserve(classes);
+        names.included.reserve(included);
+        names
+    }
+}
+
 /// Without a leading backslash, and in lower case.
 fn key_of(name: &[u8]) -> SmallVec<[u8; 96]> {
     let mut key = SmallVec::from_slice(name.strip_prefix(b"\\").unwrap_or(name));
@@ -103,8 +119,9 @@ impl Vm {
         }
     }
 
-    /// Lets go of the strings that were kept to find classes and functions again.
-    pub fn forget_shortcuts(&mut self) {
+    /// Lets go of the strings that were kept to find classes and functions again, and of spare room for frames.
+    pub fn release_caches(&mut self) {
+        self.stack.free_spare();
         self.names.class_shortcuts.clear();
         self.names.function_shortcuts.clear();
     }

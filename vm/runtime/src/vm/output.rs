@@ -4,6 +4,9 @@ use super::{Callable, Res, Vm};
 use crate::{Level, Name, Str, Value};
 use std::io::{BufWriter, Write};
 
+/// Enough for most fragments of a template.
+const FIRST_CAPACITY: usize = 112;
+
 bitflags::bitflags! {
     /// PHP's `PHP_OUTPUT_HANDLER_*`: what a handler is asked to do, what a buffer allows, and what became of it.
     #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +36,7 @@ pub struct Buffer {
 impl Buffer {
     pub fn new(name: Str, handler: Option<Callable>, chunk_size: usize, flags: i64) -> Self {
         let flags = BufferFlags::from_bits_retain(flags & !0xf00f);
-        Self { name, handler, chunk_size, flags, contents: Str::default() }
+        Self { name, handler, chunk_size, flags, contents: Str::with_capacity(FIRST_CAPACITY) }
     }
 }
 
@@ -143,6 +146,7 @@ impl Vm {
         if self.output.started_at.is_none() && !bytes.is_empty() {
             self.start_output()?;
         }
+        crate::heap::heap().has_met_world = true;
         let Output { sink, flushes_each_write, is_refused: false, .. } = &mut self.output else { return Ok(()) };
         let written = sink.write_all(bytes).and_then(|()| if *flushes_each_write { sink.flush() } else { Ok(()) });
         self.output.is_refused = written.is_err();

@@ -33,11 +33,15 @@ pub(crate) const GLOBAL_TABLE: u32 = 1;
 pub(crate) struct Variables {
     tables: Vec<Table>,
     unused: Vec<u32>,
+    /// A global that gets its value when it is first looked at.
+    deferred: Option<(&'static str, MakeValue)>,
 }
+
+type MakeValue = fn(&mut Vm) -> Value;
 
 impl Default for Variables {
     fn default() -> Self {
-        Self { tables: vec![Table::default(), Table::default()], unused: Vec::new() }
+        Self { tables: vec![Table::default(), Table::default()], unused: Vec::new(), deferred: None }
     }
 }
 
@@ -121,12 +125,28 @@ impl Vm {
         frame.head().detail
     }
 
+    /// Sets a superglobal that is costly and seldom used. A request can have one such.
+    pub fn defer_global(&mut self, name: &'static str, make: MakeValue) {
+        self.global(&Str::new(name));
+        self.variables.deferred = Some((name, make));
+    }
+
+    /// Comes before a look at one variable of a table, or at all of them.
+    fn make_deferred(&mut self, table: u32, wanted: Option<&[u8]>) {
+        let is_wanted = |name: &str| table == GLOBAL_TABLE && wanted.is_none_or(|wanted| wanted == name.as_bytes());
+        if let Some((name, make)) = self.variables.deferred.take_if(|deferred| is_wanted(deferred.0)) {
+            *self.global(&Str::new(name)) = make(self);
+        }
+    }
+
     pub(crate) fn variable(&mut self, table: u32, name: &Str) -> *mut Variable {
+        self.make_deferred(table, Some(name));
         self.table(table).variable(name)
     }
 
     /// The slot of a variable that exists, perhaps as `Undef`. The borrow must end before PHP can run.
     pub(crate) fn existing_variable(&mut self, table: u32, name: &[u8]) -> Option<&'static mut Value> {
+        self.make_deferred(table, Some(name));
         // SAFETY: a variable points at a live slot.
         self.table(table).variables.get(name).map(|variable| unsafe { &mut *variable.at })
     }
@@ -165,6 +185,7 @@ impl Vm {
     }
 
     pub(crate) fn variables_of(&mut self, table: u32) -> Array {
+        self.make_deferred(table, None);
         // SAFETY: a variable points at a live slot.
         let slots = self.table(table).variables.iter().map(|(name, variable)| (name, unsafe { &*variable.at }));
         Array::from_pairs(

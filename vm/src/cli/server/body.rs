@@ -4,6 +4,8 @@ use super::PATIENCE;
 use hyper::body::{Bytes, Frame, SizeHint};
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
@@ -54,11 +56,13 @@ impl hyper::body::Body for Body {
 pub struct Impatient {
     stream: TcpStream,
     stalled: Option<Pin<Box<Sleep>>>,
+    /// Set when the connection ends with the next answer. Its last bytes then leave in one packet with the end.
+    is_closing: Arc<AtomicBool>,
 }
 
 impl Impatient {
-    pub fn new(stream: TcpStream) -> Self {
-        Self { stream, stalled: None }
+    pub fn new(stream: TcpStream, is_closing: Arc<AtomicBool>) -> Self {
+        Self { stream, stalled: None, is_closing }
     }
 }
 
@@ -74,6 +78,9 @@ impl AsyncWrite for Impatient {
     }
 
     fn poll_write_vectored(mut self: Pin<&mut Self>, task: &mut Context, parts: &[IoSlice]) -> Poll<io::Result<usize>> {
+        if self.is_closing.swap(false, Relaxed) {
+            _ = socket2::SockRef::from(&self.stream).set_tcp_cork(true);
+        }
         if let written @ Poll::Ready(_) = Pin::new(&mut self.stream).poll_write_vectored(task, parts) {
             self.stalled = None;
             return written;

@@ -1,4 +1,4 @@
-//! One request and its answer, on the thread that speaks HTTP.
+//! One request and its answer, in the event loop.
 
 use super::body::{Body, PIECE_BYTES};
 use super::route::Route;
@@ -12,6 +12,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::sync::oneshot;
@@ -20,16 +21,23 @@ use tokio::time::{Instant, timeout_at};
 /// A body earns one more second for each of these that it delivers.
 const SLOWEST_BYTES_PER_SECOND: usize = 1024;
 
-pub async fn answer(
-    site: Arc<Site>,
-    queue: Queue,
-    client: SocketAddr,
-    request: Request<Incoming>,
-) -> Result<Response<Body>, Infallible> {
+/// What the requests of one connection have in common.
+pub struct Client {
+    pub site: Arc<Site>,
+    pub queue: Queue,
+    pub address: SocketAddr,
+    /// Shared with the connection's [`super::body::Impatient`].
+    pub is_closing: Arc<AtomicBool>,
+}
+
+pub async fn answer(client: Arc<Client>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
+    let Client { site, queue, address, is_closing } = &*client;
     let line = (!site.is_quiet).then(|| format!("{} {}", request.method(), request.uri()));
-    let response = respond(&site, &queue, client, request).await.unwrap_or_else(refusal);
+    let is_last = request.headers().get_all(CONNECTION).iter().eq(["close"]);
+    let response = respond(site, queue, *address, request).await.unwrap_or_else(refusal);
+    is_closing.store(is_last && matches!(response.body(), Body::Whole(_)), Relaxed);
     if let Some(line) = line {
-        log(format!("{client} [{}]: {line}", response.status().as_u16()).as_bytes());
+        log(format!("{address} [{}]: {line}", response.status().as_u16()).as_bytes());
     }
     Ok(response)
 }

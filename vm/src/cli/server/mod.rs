@@ -1,9 +1,10 @@
-//! `hathi -S`. One thread speaks HTTP with every client and sends the static files; the workers only run PHP, so a
-//! slow client or an idle connection holds none of them.
+//! `hathi -S`. One event loop speaks HTTP with every client and sends the static files. Only a whole request becomes
+//! a worker's job, so a slow client or an idle connection holds none of them.
 
 mod body;
 mod exchange;
 mod route;
+mod turns;
 mod worker;
 
 use crate::Failure;
@@ -18,10 +19,12 @@ use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::Semaphore;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::JoinSet;
+use turns::Turns;
 
 const MAX_CONNECTIONS: usize = 1024;
 const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -86,33 +89,42 @@ fn site(engine: &Engine, address: &str, bound: SocketAddr, options: &Options) ->
 }
 
 pub fn serve(engine: &Engine, address: &str, options: &Options) -> Result<(), Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let listener = runtime.block_on(TcpListener::bind(address));
+    let turns = Arc::new(Turns::new()?);
+    let listener = turns.runtime.block_on(TcpListener::bind(address));
     let listener = listener.map_err(|error| format!("Failed to listen on {address} (reason: {error})"))?;
+    // Connections inherit it.
+    socket2::SockRef::from(&listener).set_tcp_nodelay(true)?;
     let site = Arc::new(site(engine, address, listener.local_addr()?, options)?);
-    let (queue, workers) = worker::start(engine, &site, worker_count(options)?)?;
-    // When every core is busy, this thread then serves several connections in one turn.
-    hathi_compiler::yield_to_scripts();
-    runtime.block_on(accept(listener, &site, queue))?;
-    site.shutdown.cancel();
-    // This drops the connections that are left, and with them the last senders of the workers' queue.
-    drop(runtime);
+    let signals = turns.runtime.block_on(async { [SignalKind::interrupt(), SignalKind::terminate()].map(signal) });
+    let signals = signals.into_iter().collect::<io::Result<_>>()?;
+    let (queue, workers) = worker::start(engine, &site, &turns, worker_count(options)?)?;
+    let ending = turns.clone();
+    turns.runtime.spawn(async move {
+        accept(listener, signals, &site, queue).await;
+        site.shutdown.cancel();
+        ending.end();
+    });
+    turns.stand_in();
     workers.into_iter().for_each(|worker| _ = worker.join());
     Ok(())
 }
 
-/// Serves until SIGINT or SIGTERM, and then lets the requests under way finish.
-async fn accept(listener: TcpListener, site: &Arc<Site>, queue: worker::Queue) -> io::Result<()> {
-    let mut signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+/// Serves until a signal comes, and then lets the requests under way finish. The connections that are left are dropped,
+/// and with them the last senders of the workers' queue.
+async fn accept(listener: TcpListener, mut signals: Vec<Signal>, site: &Arc<Site>, queue: worker::Queue) {
     let mut protocol = http1::Builder::new();
     protocol.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(MAX_HEAD_BYTES);
     protocol.title_case_headers(true).half_close(true);
-    let (connections, room) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+    let (connections, mut tasks) = (GracefulShutdown::new(), JoinSet::new());
     log(format!("Hathi {} server (http://{}:{}) started", env!("CARGO_PKG_VERSION"), site.host, site.port).as_bytes());
 
     let serving = async {
-        while let Ok(place) = room.clone().acquire_owned().await {
-            let (stream, client) = match listener.accept().await {
+        loop {
+            while tasks.try_join_next().is_some() {}
+            if tasks.len() == MAX_CONNECTIONS {
+                tasks.join_next().await;
+            }
+            let (stream, address) = match listener.accept().await {
                 Ok(accepted) => accepted,
                 Err(error) => {
                     // Usually there are no descriptors left, which passes as connections close.
@@ -121,12 +133,11 @@ async fn accept(listener: TcpListener, site: &Arc<Site>, queue: worker::Queue) -
                     continue;
                 }
             };
-            _ = stream.set_nodelay(true);
-            let (site, queue) = (site.clone(), queue.clone());
-            let answer = service_fn(move |request| exchange::answer(site.clone(), queue.clone(), client, request));
-            let stream = TokioIo::new(body::Impatient::new(stream));
-            let connection = connections.watch(protocol.serve_connection(stream, answer));
-            tokio::spawn(async move { (connection.await, drop(place)) });
+            let is_closing = Arc::<AtomicBool>::default();
+            let stream = TokioIo::new(body::Impatient::new(stream, is_closing.clone()));
+            let client = Arc::new(exchange::Client { site: site.clone(), queue: queue.clone(), address, is_closing });
+            let answer = service_fn(move |request| exchange::answer(client.clone(), request));
+            tasks.spawn(connections.watch(protocol.serve_connection(stream, answer)));
         }
     };
     let mut is_signalled =
@@ -134,7 +145,6 @@ async fn accept(listener: TcpListener, site: &Arc<Site>, queue: worker::Queue) -
     until(&mut is_signalled, serving).await;
     drop(listener);
     until(&mut is_signalled, tokio::time::timeout(SHUTDOWN_GRACE, connections.shutdown())).await;
-    Ok(())
 }
 
 /// Runs `work` to its end, or until a signal comes.

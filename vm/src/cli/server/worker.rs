@@ -2,20 +2,20 @@
 
 use super::body::{Body, PIECE_BYTES};
 use super::route::Route;
+use super::turns::Turns;
 use super::{Site, log};
 use hathi::{Context, Engine, ErrorKind, Value, Vm};
 use hyper::body::Bytes;
 use hyper::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use hyper::{Method, Request, Response};
-use parking_lot::Mutex;
 use std::cell::Cell;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::thread::JoinHandle;
-use tokio::sync::oneshot;
+use tokio::sync::{Mutex, mpsc, oneshot};
 
 const STACK_BYTES: usize = 8 << 20;
 
@@ -28,34 +28,44 @@ pub struct Job {
 }
 
 /// A connection has one job at a time, so the limit on connections bounds this too.
-pub type Queue = mpsc::Sender<Job>;
+pub type Queue = mpsc::UnboundedSender<Job>;
 
 /// The workers end once every copy of the queue is dropped.
-pub fn start(engine: &Engine, site: &Arc<Site>, count: usize) -> io::Result<(Queue, Vec<JoinHandle<()>>)> {
-    let (queue, jobs) = mpsc::channel::<Job>();
+pub fn start(
+    engine: &Engine,
+    site: &Arc<Site>,
+    turns: &Arc<Turns>,
+    count: usize,
+) -> io::Result<(Queue, Vec<JoinHandle<()>>)> {
+    let (queue, jobs) = mpsc::unbounded_channel::<Job>();
     let jobs = Arc::new(Mutex::new(jobs));
     let spawn = |number| {
-        let (engine, site, jobs) = (engine.clone(), site.clone(), jobs.clone());
+        let (engine, site, turns, jobs) = (engine.clone(), site.clone(), turns.clone(), jobs.clone());
         std::thread::Builder::new().name(format!("hathi-php-{number}")).stack_size(STACK_BYTES).spawn(move || {
-            let (mut vm, next) = (engine.vm(), || jobs.lock().recv().ok());
-            std::iter::from_fn(next).filter(|job| !job.reply.is_closed()).for_each(|job| perform(&mut vm, &site, job));
+            let queued = || jobs.try_lock().ok()?.try_recv().ok();
+            let next = || queued().or_else(|| turns.wait_for(async { jobs.lock().await.recv().await }));
+            let mut vm = engine.vm();
+            std::iter::from_fn(next)
+                .filter(|job| !job.reply.is_closed())
+                .for_each(|job| perform(&mut vm, &site, &turns, job));
         })
     };
     Ok((queue, (0..count).map(spawn).collect::<io::Result<_>>()?))
 }
 
 /// A script's output on its way to the client.
-struct Answer {
+struct Answer<'a> {
+    turns: &'a Turns,
     head: Rc<Cell<Option<Response<()>>>>,
     /// Taken when the head is sent.
     reply: Option<oneshot::Sender<Option<Response<Body>>>>,
-    pieces: Option<tokio::sync::mpsc::Sender<io::Result<Bytes>>>,
+    pieces: Option<mpsc::Sender<io::Result<Bytes>>>,
     buffer: Vec<u8>,
     /// The client wants only the head, so the script must not take the dropped body for a lost client.
     is_head_only: bool,
 }
 
-impl Answer {
+impl Answer<'_> {
     fn send_head(&mut self, body: Body) {
         let Some((mut head, reply)) = self.head.take().zip(self.reply.take()) else { return };
         // Framing is the server's business, and a wrong length would corrupt the connection's next answer.
@@ -76,11 +86,23 @@ impl Answer {
             return self.send_head(body);
         }
         _ = self.flush();
-        _ = self.pieces.filter(|_| is_cut_short).map(|pieces| pieces.blocking_send(Err(io::ErrorKind::Other.into())));
+        if is_cut_short {
+            _ = self.send_piece(Err(io::ErrorKind::Other.into()));
+        }
+    }
+
+    fn send_piece(&self, piece: io::Result<Bytes>) -> io::Result<()> {
+        let pieces = self.pieces.as_ref().ok_or(io::ErrorKind::BrokenPipe)?;
+        self.turns.wait_for(async {
+            let sent = pieces.send(piece).await;
+            // The script may be about to sleep, so the piece leaves in this turn.
+            tokio::task::yield_now().await;
+            sent.map_err(|_| io::ErrorKind::BrokenPipe.into())
+        })
     }
 }
 
-impl Write for Answer {
+impl Write for Answer<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.buffer.len() >= PIECE_BYTES {
             self.flush()?;
@@ -100,8 +122,7 @@ impl Write for Answer {
             self.send_head(body);
         }
         let piece = std::mem::take(&mut self.buffer).into();
-        let sent = self.pieces.as_ref().and_then(|pieces| pieces.blocking_send(Ok(piece)).ok());
-        sent.ok_or_else(|| io::ErrorKind::BrokenPipe.into())
+        self.send_piece(Ok(piece))
     }
 }
 
@@ -119,10 +140,11 @@ impl Write for Log {
     }
 }
 
-fn perform(vm: &mut Vm, site: &Site, Job { request, route, client, reply }: Job) {
+fn perform(vm: &mut Vm, site: &Site, turns: &Turns, Job { request, route, client, reply }: Job) {
     let head = Rc::new(Cell::new(None));
     let is_head_only = request.method() == Method::HEAD;
-    let mut answer = Answer { head: head.clone(), reply: Some(reply), pieces: None, buffer: Vec::new(), is_head_only };
+    let mut answer =
+        Answer { turns, head: head.clone(), reply: Some(reply), pieces: None, buffer: Vec::new(), is_head_only };
     let file = route.file.as_ref().or(site.router.as_ref()).map(|file| file.as_os_str().as_bytes());
     let (address, ports) =
         (client.ip().to_canonical().to_string(), [client.port(), site.port].map(|port| port.to_string()));

@@ -148,7 +148,7 @@ impl Encoding {
     pub fn choose(vm: &mut Vm, position: usize, name: Option<&Str>) -> Res<Enc> {
         match name {
             None => Ok(internal(vm)),
-            Some(name) if name.eq_ignore_ascii_case(b"UTF-8") => {
+            Some(name) if matches!(name.bytes(), b"UTF-8" | b"utf-8") => {
                 vm.local::<State>().last_named = None;
                 Ok(&UTF8)
             }

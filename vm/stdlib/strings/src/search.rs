@@ -174,16 +174,7 @@ fn strpbrk(vm: &mut Vm, text: &Str, characters: &[u8]) -> Res<OrFalse<Str>> {
     if characters.is_empty() {
         return Err(vm.value_error(2, "must be a non-empty string"));
     }
-    let position = match *characters {
-        [only] => find_byte(text, only),
-        [a, b] => memchr::memchr2(a, b, text),
-        [a, b, c] => memchr::memchr3(a, b, c, text),
-        _ => {
-            let set = ByteSet::of(characters);
-            text.iter().position(|&byte| set.has(byte))
-        }
-    };
-    Ok(part_at(text, position, false))
+    Ok(part_at(text, find_any(text, characters), false))
 }
 
 #[php("str_contains(string $haystack, string $needle): bool", pure)]
@@ -230,7 +221,12 @@ fn strspn(text: &[u8], characters: &[u8], offset: i64, length: Option<i64>) -> u
 #[php("strcspn(string $string, string $characters, int $offset = 0, ?int $length = null): int", pure)]
 fn strcspn(text: &[u8], characters: &[u8], offset: i64, length: Option<i64>) -> usize {
     let text = &text[clamp_span(text.len(), offset, length)];
-    let found = match *characters {
+    find_any(text, characters).unwrap_or(text.len())
+}
+
+#[inline]
+fn find_any(text: &[u8], characters: &[u8]) -> Option<usize> {
+    match *characters {
         [a] => find_byte(text, a),
         [a, b] => memchr::memchr2(a, b, text),
         [a, b, c] => memchr::memchr3(a, b, c, text),
@@ -238,8 +234,7 @@ fn strcspn(text: &[u8], characters: &[u8], offset: i64, length: Option<i64>) -> 
             let set = ByteSet::of(characters);
             text.iter().position(|&byte| set.has(byte))
         }
-    };
-    found.unwrap_or(text.len())
+    }
 }
 
 #[php("count_chars(string $string, int $mode = 0): array|string", pure)]

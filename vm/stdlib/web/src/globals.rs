@@ -33,7 +33,7 @@ pub(crate) struct Incoming(pub Option<http::request::Parts>);
 /// `$_GET`, `$_POST`, `$_COOKIE` and `$_FILES`.
 type Input = [Array; 4];
 
-const INPUT_NAMES: [&str; 6] = ["_GET", "_POST", "_COOKIE", "_FILES", "_SERVER", "_ENV"];
+const INPUT_NAMES: [&str; 5] = ["_GET", "_POST", "_COOKIE", "_FILES", "_SERVER"];
 
 /// In the order of [`INPUT_NAMES`].
 #[derive(Default)]
@@ -41,7 +41,20 @@ struct Original(Vec<Array>);
 
 /// A superglobal as the request began with it.
 pub fn original_input(vm: &mut Vm, name: &str) -> Option<Array> {
+    if name == "_ENV" {
+        return Some(env_global(vm));
+    }
     vm.local::<Original>().0.get(INPUT_NAMES.iter().position(|&known| known == name)?).cloned()
+}
+
+fn environment(vm: &Vm) -> Array {
+    let variables: Vec<_> = vm.inherited_environment().collect();
+    Array::from_pairs(variables.iter().map(|(name, value)| (name, value)))
+}
+
+fn env_global(vm: &mut Vm) -> Array {
+    let is_wanted = vm.ini("variables_order").unwrap_or_default().iter().any(|letter| b"Ee".contains(letter));
+    if is_wanted { environment(vm) } else { Array::new() }
 }
 
 fn set_global(vm: &mut Vm, name: &str, value: impl Into<Value>) {
@@ -61,8 +74,7 @@ impl Globals<'_> {
         vm.define_constant(b"PHP_SAPI", self.sapi.into(), &[])?;
         vm.define_constant(b"PHP_BINARY", binary.into(), &[])?;
 
-        let environment = Array::from_pairs(vm.environment().iter().map(|(name, value)| (name, value)));
-        let mut server = if self.request.is_some() { Array::new() } else { environment.clone() };
+        let mut server = if self.request.is_some() { Array::new() } else { environment(vm) };
         let mut input = Input::default();
         if let Some(request) = self.request {
             describe_request(&request, &mut server);
@@ -94,12 +106,12 @@ impl Globals<'_> {
                 merge(&mut merged, &input[source]);
             });
         }
-        let chosen = [(b'S', server), (b'E', environment)]
-            .map(|(letter, all)| if order.contains(&letter) { all } else { Array::new() });
-        for (name, variables) in INPUT_NAMES.into_iter().zip(input.into_iter().chain(chosen)) {
+        let server = if order.contains(&b'S') { server } else { Array::new() };
+        for (name, variables) in INPUT_NAMES.into_iter().zip(input.into_iter().chain([server])) {
             vm.local::<Original>().0.push(variables.clone());
             set_global(vm, name, variables);
         }
+        vm.defer_global("_ENV", |vm| env_global(vm).into());
         set_global(vm, "_REQUEST", merged);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Asking about classes and objects.
 
 use hathi_runtime::prelude::*;
-use hathi_runtime::shared::ClassKind;
+use hathi_runtime::shared::{ClassKind, Lookup};
 
 /// The class of an object or a name, or PHP's `TypeError` about the first argument.
 fn class_argument(vm: &mut Vm, value: &Value) -> Res<&'static Class> {
@@ -116,10 +116,11 @@ fn get_class_methods(vm: &mut Vm, class: &Value) -> Res<Array> {
 #[php("method_exists($object_or_class, string $method): bool", pure)]
 fn method_exists(vm: &mut Vm, subject: &Value, name: &Str) -> Res<bool> {
     let Some(class) = optional_class(vm, subject)? else { return Ok(false) };
-    let key = name.to_lowercase();
-    Ok(match class.method(&key) {
-        Some(method) => subject.tag() == Tag::Object || !method.modifiers.is_private() || method.scope == Some(class),
-        None => key.bytes() == b"__invoke" && class.name.key == "closure",
+    Ok(match vm.find_method(class, name, None) {
+        Lookup::Found(method) | Lookup::Hidden(method) => {
+            subject.tag() == Tag::Object || !method.modifiers.is_private() || method.scope == Some(class)
+        }
+        Lookup::Missing => name.eq_ignore_ascii_case(b"__invoke") && class.name.key == "closure",
     })
 }
 

@@ -8,11 +8,11 @@ php_ini!("zend.enable_gc" = Some("1"), |vm, value| {
     Ok(true)
 });
 
-/// Free blocks stay with the heap until the request ends, so there is never a cache to give back.
+/// Free blocks stay with the heap until the request ends, so only what the VM itself keeps is given back.
 #[php("gc_mem_caches(): int")]
 fn gc_mem_caches(vm: &mut Vm) -> usize {
     let before = vm.memory_used();
-    vm.forget_shortcuts();
+    vm.release_caches();
     before - vm.memory_used()
 }
 
