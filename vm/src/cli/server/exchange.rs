@@ -26,7 +26,7 @@ pub struct Client {
     pub site: Arc<Site>,
     pub queue: Queue,
     pub address: SocketAddr,
-    /// Shared with the connection's [`super::body::Impatient`].
+    /// Shared with the [`super::Connection`].
     pub is_closing: Arc<AtomicBool>,
 }
 

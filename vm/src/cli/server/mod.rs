@@ -2,6 +2,7 @@
 //! a worker's job, so a slow client or an idle connection holds none of them.
 
 mod body;
+mod connection;
 mod exchange;
 mod route;
 mod turns;
@@ -9,6 +10,7 @@ mod worker;
 
 use crate::Failure;
 use crate::options::Options;
+use connection::{Connection, Listener};
 use hathi::{Builder, Canceller, Engine, Limits};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -19,9 +21,7 @@ use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime};
-use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinSet;
 use turns::Turns;
@@ -90,11 +90,9 @@ fn site(engine: &Engine, address: &str, bound: SocketAddr, options: &Options) ->
 
 pub fn serve(engine: &Engine, address: &str, options: &Options) -> Result<(), Failure> {
     let turns = Arc::new(Turns::new()?);
-    let listener = turns.runtime.block_on(TcpListener::bind(address));
-    let listener = listener.map_err(|error| format!("Failed to listen on {address} (reason: {error})"))?;
-    // Connections inherit it.
-    socket2::SockRef::from(&listener).set_tcp_nodelay(true)?;
-    let site = Arc::new(site(engine, address, listener.local_addr()?, options)?);
+    let listener = turns.runtime.block_on(connection::listen(address));
+    let (listener, bound) = listener.map_err(|error| format!("Failed to listen on {address} (reason: {error})"))?;
+    let site = Arc::new(site(engine, address, bound, options)?);
     let signals = turns.runtime.block_on(async { [SignalKind::interrupt(), SignalKind::terminate()].map(signal) });
     let signals = signals.into_iter().collect::<io::Result<_>>()?;
     let (queue, workers) = worker::start(engine, &site, &turns, worker_count(options)?)?;
@@ -111,7 +109,7 @@ pub fn serve(engine: &Engine, address: &str, options: &Options) -> Result<(), Fa
 
 /// Serves until a signal comes, and then lets the requests under way finish. The connections that are left are dropped,
 /// and with them the last senders of the workers' queue.
-async fn accept(listener: TcpListener, mut signals: Vec<Signal>, site: &Arc<Site>, queue: worker::Queue) {
+async fn accept(listener: Listener, mut signals: Vec<Signal>, site: &Arc<Site>, queue: worker::Queue) {
     let mut protocol = http1::Builder::new();
     protocol.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(MAX_HEAD_BYTES);
     protocol.title_case_headers(true).half_close(true);
@@ -124,7 +122,7 @@ async fn accept(listener: TcpListener, mut signals: Vec<Signal>, site: &Arc<Site
             if tasks.len() == MAX_CONNECTIONS {
                 tasks.join_next().await;
             }
-            let (stream, address) = match listener.accept().await {
+            let (stream, address) = match Connection::accept(&listener).await {
                 Ok(accepted) => accepted,
                 Err(error) => {
                     // Usually there are no descriptors left, which passes as connections close.
@@ -133,11 +131,10 @@ async fn accept(listener: TcpListener, mut signals: Vec<Signal>, site: &Arc<Site
                     continue;
                 }
             };
-            let is_closing = Arc::<AtomicBool>::default();
-            let stream = TokioIo::new(body::Impatient::new(stream, is_closing.clone()));
+            let is_closing = stream.is_closing.clone();
             let client = Arc::new(exchange::Client { site: site.clone(), queue: queue.clone(), address, is_closing });
             let answer = service_fn(move |request| exchange::answer(client.clone(), request));
-            tasks.spawn(connections.watch(protocol.serve_connection(stream, answer)));
+            tasks.spawn(connections.watch(protocol.serve_connection(TokioIo::new(stream), answer)));
         }
     };
     let mut is_signalled =

@@ -5,12 +5,15 @@ use std::io;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::Thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::runtime::{Builder, Runtime};
-use tokio::sync::Notify;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::{Mutex, Notify};
 
+/// Short jobs run faster one after another, while the caches hold their code, but their answers wait meanwhile.
+const LONGEST_BATCH: Duration = Duration::from_micros(800);
 /// Connections go unattended for at most twice this long.
-const STAND_IN_DELAY: Duration = Duration::from_millis(2);
+const STAND_IN_DELAY: Duration = Duration::from_millis(4);
 
 pub struct Turns {
     /// Of the threads that block on it, one runs its tasks, and another takes over when that one leaves.
@@ -31,6 +34,22 @@ impl Turns {
             relief: Notify::new(),
             stand_in: std::thread::current(),
             is_over: AtomicBool::new(false),
+        })
+    }
+
+    /// A worker's share of a queue. Between two jobs it attends to the connections, if it has to wait or they are due.
+    pub fn jobs<T>(&self, queue: &Mutex<UnboundedReceiver<T>>) -> impl Iterator<Item = T> {
+        let mut attended_at = Instant::now();
+        std::iter::from_fn(move || {
+            let queued = || queue.try_lock().ok()?.try_recv().ok();
+            (attended_at.elapsed() < LONGEST_BATCH).then(queued).flatten().or_else(|| {
+                let job = self.wait_for(async {
+                    tokio::task::yield_now().await;
+                    queue.lock().await.recv().await
+                });
+                attended_at = Instant::now();
+                job
+            })
         })
     }
 

@@ -42,12 +42,8 @@ pub fn start(
     let spawn = |number| {
         let (engine, site, turns, jobs) = (engine.clone(), site.clone(), turns.clone(), jobs.clone());
         std::thread::Builder::new().name(format!("hathi-php-{number}")).stack_size(STACK_BYTES).spawn(move || {
-            let queued = || jobs.try_lock().ok()?.try_recv().ok();
-            let next = || queued().or_else(|| turns.wait_for(async { jobs.lock().await.recv().await }));
             let mut vm = engine.vm();
-            std::iter::from_fn(next)
-                .filter(|job| !job.reply.is_closed())
-                .for_each(|job| perform(&mut vm, &site, &turns, job));
+            turns.jobs(&jobs).filter(|job| !job.reply.is_closed()).for_each(|job| perform(&mut vm, &site, &turns, job));
         })
     };
     Ok((queue, (0..count).map(spawn).collect::<io::Result<_>>()?))
