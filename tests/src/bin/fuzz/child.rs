@@ -23,7 +23,7 @@ pub const IN_USE: &str = " bytes in use";
 /// Lets go of all that a program can hold, so that what stays has leaked. The first real call of `count()` looks up a
 /// constant, which takes memory, and a mode may have got by without one.
 const CLEAN_UP: &str = "foreach (array_keys($statics ?? []) as $name) { $statics[$name] = null; }
-    if (property_exists('P', 'table')) { P::$table = null; }
+    foreach (['count', 'table'] as $name) { if (property_exists('P', $name)) { P::$$name = null; } }
     foreach (array_keys($GLOBALS) as $name) { unset($GLOBALS[$name]); } unset($name);
     array_map('count', [[]]); gc_collect_cycles(); gc_collect_cycles(); gc_mem_caches(); return memory_get_usage();";
 
