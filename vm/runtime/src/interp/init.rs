@@ -16,7 +16,7 @@ impl Vm {
         scope: Option<&Class>,
     ) -> Option<&'static Function> {
         self.plain_method(class, &key.into(), scope)
-            .inspect(|&method| self.remember(instr.cache, address(class), address(method)))
+            .inspect(|&method| self.remember_member(instr.cache, class, address(method)))
     }
 
     /// The instance method that a name means, unless that takes an error or `__call`.

@@ -36,7 +36,7 @@ impl Vm {
             && !class.flags.contains(ClassFlags::INTERCEPTS_PROPERTIES)
             && (!writes || property.is_writable_from(access.scope))
         {
-            self.remember(slot, address(class), address(property) << 16 | index as usize);
+            self.remember_member(slot, class, address(property) << 16 | index as usize);
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a thread keeps from one request to the next, and the start and end of each request.
 #![allow(unsafe_code)]
 
-use super::members::MemberCache;
+use super::members::{MemberCache, SiteCache};
 use super::{Names, Output, Stack, TypeMap, Vm};
 use crate::heap::{Heap, make_current};
 use crate::{Image, Interrupter, Value};
@@ -24,6 +24,7 @@ pub struct Machine {
     pub(super) persistent: TypeMap,
     pub(super) methods: MemberCache<&'static Function>,
     pub(super) properties: MemberCache<&'static Property>,
+    pub(super) sites: SiteCache,
     /// Of the last request.
     name_counts: [usize; 3],
     pub(super) interrupter: Interrupter,
@@ -49,6 +50,7 @@ impl Machine {
             persistent: TypeMap::default(),
             methods: MemberCache::new(),
             properties: MemberCache::new(),
+            sites: SiteCache::new(),
             name_counts: [0; 3],
             interrupter,
             reader,

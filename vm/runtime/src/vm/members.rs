@@ -3,7 +3,8 @@
 use super::Vm;
 use crate::Str;
 use crate::image::address;
-use hathi_shared::{Class, Function, Lookup, Name, Property};
+use hathi_shared::abi::CacheEntry;
+use hathi_shared::{CacheSlot, Class, Function, Lookup, Name, Property};
 
 const ENTRIES: usize = 1024;
 
@@ -59,7 +60,39 @@ impl<T: Copy> MemberCache<T> {
     }
 }
 
+/// What sites have found in classes other than their last, which a site's own slot has. It outlasts a request too.
+pub(super) struct SiteCache(Box<[(CacheSlot, usize, usize); ENTRIES]>);
+
+impl SiteCache {
+    pub fn new() -> Self {
+        Self(Box::new([Default::default(); ENTRIES]))
+    }
+
+    #[inline(always)]
+    fn index(slot: CacheSlot, class: usize) -> usize {
+        (slot.0 ^ (class >> 4) as u32).wrapping_mul(0x9e37_79b1) as usize >> (u32::BITS - ENTRIES.ilog2())
+    }
+}
+
 impl Vm {
+    /// Has a site remember a member of a class, as well as the one that it knew.
+    #[inline]
+    pub(crate) fn remember_member(&mut self, slot: CacheSlot, class: &Class, member: usize) {
+        let CacheEntry { key, value } = self.cached(slot);
+        self.machine.sites.0[SiteCache::index(slot, key)] = (slot, key, value);
+        self.remember(slot, address(class), member);
+    }
+
+    /// What [`Self::remember_member`] was told.
+    #[inline(always)]
+    pub(crate) fn cached_member(&self, slot: CacheSlot, class: &Class) -> Option<usize> {
+        self.cached_for(slot, class).or_else(|| {
+            std::hint::cold_path();
+            let (known_slot, known_class, member) = self.machine.sites.0[SiteCache::index(slot, address(class))];
+            (known_slot == slot && known_class == address(class)).then_some(member)
+        })
+    }
+
     /// As [`Class::find_method`], by a name in any case.
     #[inline]
     pub fn find_method(&mut self, class: &Class, name: &Str, scope: Option<&Class>) -> Lookup<&'static Function> {

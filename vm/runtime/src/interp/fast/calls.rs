@@ -25,7 +25,7 @@ fn function_at(address: usize) -> Option<&'static Function> {
 
 pub fn init_method(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     let method = word(instr, 0).get(frame).plain().as_object().and_then(|object| {
-        vm.cached_for(instr.cache, object.class()).and_then(function_at).or_else(|| match *instr.op {
+        vm.cached_member(instr.cache, object.class()).and_then(function_at).or_else(|| match *instr.op {
             Op::InitMethod { name: MethodName::Fixed(name), .. } => {
                 vm.bind_method(instr, object.class(), name.key, frame.function().scope)
             }

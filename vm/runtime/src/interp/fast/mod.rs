@@ -135,7 +135,11 @@ impl Decoder<'_> {
                 let (ending, last) = numbers::ending_of(self.code, self.label, dst);
                 (numbers::handler(op, ending), [self.word(lhs), self.word(rhs), last])
             }
-            Op::Concat { .. } => alone(values::concat),
+            Op::Concat { ref parts, .. } => alone(match parts.len() {
+                2 => values::concat_few::<2>,
+                3 => values::concat_few::<3>,
+                _ => values::concat,
+            }),
             Op::Jump { target } => (control::generic, [0, 0, self.distance(target)]),
             Op::Branch { condition, when, target } => {
                 (values::branch, [self.word(condition), when.into(), self.distance(target)])

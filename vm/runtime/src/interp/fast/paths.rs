@@ -48,7 +48,7 @@ fn element(container: &Value, key: &Value, reads_strings: bool) -> Option<Peek<'
 /// A property's slot, as `remember_property` has cached it.
 #[inline(always)]
 pub fn cached_slot(vm: &Vm, cache: CacheSlot, object: &Object) -> Option<(&'static mut Value, &'static Property)> {
-    let entry = vm.cached_for(cache, object.class())?;
+    let entry = vm.cached_member(cache, object.class())?;
     // SAFETY: the entry has a property of this class and the index of its slot.
     Some(unsafe { (&mut *object.slot_ptr(usize::from(entry as u16)), &*((entry >> 16) as *const Property)) })
 }
@@ -57,7 +57,7 @@ pub fn cached_slot(vm: &Vm, cache: CacheSlot, object: &Object) -> Option<(&'stat
 #[inline(always)]
 fn step_cache(vm: &mut Vm, instr: &Instr, frame: FrameRef, step: usize, container: &Value) -> Option<CacheSlot> {
     let (cache, object) = (instr.cache.plus(1 + step), container.as_object()?);
-    vm.cached_for(cache, object.class())
+    vm.cached_member(cache, object.class())
         .or_else(|| vm.bind_property(frame.function(), instr, step, object))
         .map(|_| cache)
 }

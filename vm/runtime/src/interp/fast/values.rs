@@ -72,12 +72,24 @@ pub fn concat(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
     let Op::Concat { parts: operands, .. } = instr.op else { return generic(vm, instr, frame) };
     let mut parts = SmallVec::<[Peek; 8]>::new();
     operands.iter().for_each(|&operand| parts.push(frame.peek(operand).peek()));
+    join(vm, instr, frame, operands, &parts)
+}
+
+/// The same for a known number of parts, whose loops unroll.
+pub fn concat_few<const COUNT: usize>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    let Op::Concat { parts, .. } = instr.op else { return generic(vm, instr, frame) };
+    let Some(operands) = parts.first_chunk::<COUNT>() else { return generic(vm, instr, frame) };
+    join(vm, instr, frame, operands, &std::array::from_fn::<_, COUNT, _>(|index| frame.peek(operands[index]).peek()))
+}
+
+#[inline(always)]
+fn join(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, operands: &[Operand], parts: &[Peek]) -> Next {
     let owned_first = match operands[0] {
         Operand::Temp(reg) => Some(frame.reg(reg)),
         _ => None,
     };
     let are_text = parts.iter().all(|part| matches!(part.tag(), Tag::Str | Tag::Int));
-    let Some(text) = are_text.then(|| vm.join(&parts, owned_first)).flatten() else { return generic(vm, instr, frame) };
+    let Some(text) = are_text.then(|| vm.join(parts, owned_first)).flatten() else { return generic(vm, instr, frame) };
     for operand in operands {
         if let &Operand::Temp(reg) = operand {
             drop(frame.reg(reg).take());

@@ -3,7 +3,7 @@
 use super::*;
 use crate::Callable;
 use crate::image::address;
-use crate::interp::calls::{GIVES_OBJECT, complete};
+use crate::interp::calls::{GIVES_OBJECT, HAS_RESULTS, complete};
 use crate::interp::control::return_value;
 use crate::interp::fast::put;
 use crate::interp::receive::copy_captures;
@@ -31,7 +31,7 @@ handler! {
 
 handler! {
     fn init_method<const KIND: usize>(vm, instr, frame) {
-        let method = vm.cached_for(instr.cache, peek::<KIND>(instr, 0, frame).as_object()?.class())?;
+        let method = vm.cached_member(instr.cache, peek::<KIND>(instr, 0, frame).as_object()?.class())?;
         begin(instr, frame, method, || take::<KIND>(instr, 0, frame))
     }
 }
@@ -53,6 +53,9 @@ fn area(instr: &Instr, frame: FrameRef, index: usize) -> &'static mut Value {
 /// Whether the call needs no warning, and each argument is a reference exactly if its parameter takes one.
 #[inline(always)]
 fn is_arranged<const COUNT: usize>(instr: &Instr, frame: FrameRef, function: &Function) -> bool {
+    if function.is_plain && instr.words[2] & HAS_RESULTS == 0 {
+        return true;
+    }
     let mut misfits = 0;
     for index in 0..COUNT {
         let is_reference = area(instr, frame, CALL_HEAD + index).tag() == Tag::Ref;
@@ -87,7 +90,8 @@ fn start<const COUNT: usize>(
     frame: FrameRef,
     function: &'static Function,
 ) -> Option<Next> {
-    let area = |index| area(instr, frame, index);
+    let head = instr.words[0];
+    let area = |index| frame.at(head + index * size_of::<RawValue>());
     let (first, shape) = (function.body.get()?.instrs.as_ptr(), &function.shape);
     if function.is_native() || COUNT > shape.fixed_params as usize || !is_arranged::<COUNT>(instr, frame, function) {
         return None;
@@ -106,7 +110,10 @@ fn start<const COUNT: usize>(
             callee.put(Reg::local(index), area(CALL_HEAD + index).take());
         }
         callee.clear_from(Reg::local(COUNT), shape.registers);
-        Some(Next(Some(&*first), callee))
+        // Unless something watches the callee's first op, it needs no turn of its own.
+        let is_usual = std::ptr::fn_addr_eq(handler_of(&*first), receive::<COUNT> as Handler);
+        let received = is_usual.then(|| accept::<COUNT>(vm, &*first, callee)).flatten();
+        Some(received.unwrap_or(Next(Some(&*first), callee)))
     }
 }
 
@@ -154,15 +161,20 @@ fn fits(vm: &Vm, value: &Value, mask: usize, cache: CacheSlot) -> bool {
         || value.as_object().is_some_and(|object| vm.cached(cache).value == address(object.class()))
 }
 
+/// Does a `Receive`, whose words have 16 bits for the tags of each parameter.
+#[inline(always)]
+fn accept<const COUNT: usize>(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Option<Next> {
+    for index in 0..COUNT {
+        let (value, mask) = (frame.reg(Reg::local(index)).plain(), instr.words[index / 4] >> (index % 4 * 16));
+        fits(vm, value, mask, instr.cache.plus(1 + index)).then_some(())?;
+    }
+    let is_quiet = !frame.function().is_entry_watched() && !vm.is_interrupted();
+    (is_quiet && count_quietly(vm, instr)).then(|| Next::after(instr, frame))
+}
+
 handler! {
-    /// The words have 16 bits for the tags of each parameter.
     fn receive<const COUNT: usize>(vm, instr, frame) {
-        for index in 0..COUNT {
-            let (value, mask) = (frame.reg(Reg::local(index)).plain(), instr.words[index / 4] >> (index % 4 * 16));
-            fits(vm, value, mask, instr.cache.plus(1 + index)).then_some(())?;
-        }
-        let is_quiet = !frame.function().is_entry_watched() && !vm.is_interrupted();
-        (is_quiet && count_quietly(vm, instr)).then(|| Next::after(instr, frame))
+        accept::<COUNT>(vm, instr, frame)
     }
 }
 
