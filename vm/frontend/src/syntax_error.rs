@@ -43,21 +43,31 @@ fn first_line(token: Token, source: &SourceText) -> u32 {
     source.slice(token.span).find('\n').map_or(0, |at| at as u32 + 1)
 }
 
-fn has_paired_quotes(text: &str) -> bool {
-    text.lines().next().unwrap_or_default().matches(['"', '\'']).count().is_multiple_of(2)
+/// The text after a heredoc's first line. That line ends right after its label, or else `<<` is an operator.
+fn heredoc_body(text: &str) -> Option<&str> {
+    let opening = text.strip_prefix("<<<")?.trim_start_matches([' ', '\t']);
+    let (label, body) = opening.split_at(opening.find(['\r', '\n'])?);
+    let unquoted = ['"', '\''].into_iter().find_map(|quote| label.strip_prefix(quote)?.strip_suffix(quote));
+    let label = unquoted.unwrap_or(label);
+    let is_label = label.starts_with(|first: char| !first.is_ascii_digit()) && label.chars().all(is_in_label);
+    is_label.then(|| body.strip_prefix("\r\n").unwrap_or(&body[1..]))
+}
+
+fn is_in_label(character: char) -> bool {
+    character.is_alphanumeric() || character == '_' || !character.is_ascii()
 }
 
 /// What PHP finds unexpected in a string that never ends.
 fn unterminated_string(error: &ParseError, token: Token, source: &SourceText) -> Option<String> {
     let rest = source.after(token.span.start);
-    let is_open_heredoc = token.kind == TokenKind::ShiftLeft && rest.starts_with("<<<") && has_paired_quotes(rest);
-    if !is_open_heredoc && !matches!(error, ParseError::UnterminatedString { .. }) {
+    let open_heredoc = heredoc_body(rest).filter(|_| token.kind == TokenKind::ShiftLeft);
+    if open_heredoc.is_none() && !matches!(error, ParseError::UnterminatedString { .. }) {
         return None;
     }
     Some(match rest.strip_prefix('\'') {
         Some(content) => quote("string content", content),
-        None if rest.contains('$') || is_open_heredoc && rest.lines().nth(1).is_none() => "end of file".into(),
-        None if is_open_heredoc => r#"end of file, expecting variable or heredoc end or "${" or "{$""#.into(),
+        None if rest.contains('$') || open_heredoc == Some("") => "end of file".into(),
+        None if open_heredoc.is_some() => r#"end of file, expecting variable or heredoc end or "${" or "{$""#.into(),
         None => r#"end of file, expecting variable or "${" or "{$""#.into(),
     })
 }
@@ -176,7 +186,7 @@ fn expected(error: &ParseError, context: &Context) -> Option<&'static str> {
 
 fn name(token: Token, source: &SourceText) -> String {
     use TokenKind::*;
-    let is_name = |next: char| next.is_alphanumeric() || "_\\".contains(next) || !next.is_ascii();
+    let is_name = |next: char| is_in_label(next) || next == '\\';
     let rest = source.after(token.span.start);
     let word = rest.split(|next| !is_name(next)).next().unwrap_or_default().trim_end_matches('\\');
     let text = source.slice(token.span);

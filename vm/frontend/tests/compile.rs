@@ -69,6 +69,18 @@ fn errors_use_the_words_of_php() {
 }
 
 #[test]
+fn a_heredoc_opens_only_with_a_label_that_ends_its_line() {
+    let message = |opening| try_compile(format!("return <<<{opening}a\n")).unwrap_err().error.message;
+    for opening in ["T  \n", "'T'\t\n", "T x\n", "1T\n", "'T\"\n", "''\n", "\n"] {
+        assert_eq!(message(opening), r#"syntax error, unexpected token "<<", expecting ";""#, "{opening:?}");
+    }
+    for opening in ["T\n", " T\r\n", "'T'\n", "\"T\"\r", "é\n"] {
+        let expected = r#"syntax error, unexpected end of file, expecting variable or heredoc end or "${" or "{$""#;
+        assert_eq!(message(opening), expected, "{opening:?}");
+    }
+}
+
+#[test]
 fn builtins_compile_from_their_signatures() {
     let signature = "#[\\Deprecated(since: '8.1')] &exit(int $a, $b = UNKNOWN, int $c = A | B): never";
     let code = compile_builtin_function(Arena::leaked(), signature).unwrap();
