@@ -23,7 +23,13 @@ fn symbol(op: BinaryOp) -> &'static str {
 /// An operator on two integers, or `None` if it throws.
 #[inline(always)]
 pub(crate) fn int_op(op: BinaryOp, a: i64, b: i64) -> Option<Value> {
-    let or_float = |exact: Option<i64>| exact.map(Value::from).or_else(|| float_op(op, a as f64, b as f64));
+    let or_float = |exact: Option<i64>| match exact {
+        Some(exact) => Some(exact.into()),
+        None => {
+            std::hint::cold_path();
+            float_op(op, a as f64, b as f64)
+        }
+    };
     Some(match op {
         BinaryOp::Add => return or_float(a.checked_add(b)),
         BinaryOp::Sub => return or_float(a.checked_sub(b)),

@@ -15,7 +15,7 @@ mod types;
 pub use crate::classes::internal_iterator::NativeIterator;
 pub use access::{Access, Presence};
 pub(crate) use access::{Missing, Resolved, Writable};
-pub(crate) use arith::unite;
+pub(crate) use arith::{float_op, int_op, unite};
 pub use arith::{number_op, step_string};
 pub use compare::{compare_scalars, compare_strings};
 pub use convert::scalar_to_str;

@@ -86,11 +86,12 @@ impl Vm {
     /// What [`Self::remember_member`] was told.
     #[inline(always)]
     pub(crate) fn cached_member(&self, slot: CacheSlot, class: &Class) -> Option<usize> {
-        self.cached_for(slot, class).or_else(|| {
-            std::hint::cold_path();
-            let (known_slot, known_class, member) = self.machine.sites.0[SiteCache::index(slot, address(class))];
-            (known_slot == slot && known_class == address(class)).then_some(member)
-        })
+        if let Some(member) = self.cached_for(slot, class) {
+            return Some(member);
+        }
+        std::hint::cold_path();
+        let (known_slot, known_class, member) = self.machine.sites.0[SiteCache::index(slot, address(class))];
+        (known_slot == slot && known_class == address(class)).then_some(member)
     }
 
     /// As [`Class::find_method`], by a name in any case.

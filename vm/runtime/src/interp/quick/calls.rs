@@ -198,14 +198,6 @@ handler! {
     }
 }
 
-fn loop_head(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
-    if !vm.is_interrupted() && count_quietly(vm, instr) {
-        Next::after(instr, frame)
-    } else {
-        fall_back(vm, instr, frame)
-    }
-}
-
 handler! {
     /// The second word has the tags of the return type.
     fn check_return<const KIND: usize>(vm, instr, frame) {
@@ -288,7 +280,6 @@ pub fn decode(function: &Function, label: usize, words: &mut [usize; 3]) -> Opti
             }
             handler
         }
-        Op::Loop { .. } => loop_head,
         Op::CheckReturn { value, .. } if by_value => {
             words[1] = tags(code.return_type.as_ref()?.mask);
             by_kind!(value, KIND => check_return::<KIND>)

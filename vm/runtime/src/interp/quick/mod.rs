@@ -109,16 +109,18 @@ fn go_or_fall_back(vm: &mut Vm, instr: &'static Instr, frame: FrameRef, next: Op
     }
 }
 
+/// Being cold, it leaves each handler's own case as a straight line.
 #[inline(always)]
 fn fall_back(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    std::hint::cold_path();
     // SAFETY: the decoder stored a handler.
     (unsafe { std::mem::transmute::<usize, Handler>(instr.fallback) })(vm, instr, frame)
 }
 
 /// Defines a handler by a body that gives the way on, or `None` to fall back.
 macro_rules! handler {
-    ($(#[$doc:meta])* fn $name:ident$(<$(const $parameter:ident: $type:ty),*>)?($vm:ident, $instr:ident, $frame:ident) $body:block) => {
-        $(#[$doc])*
+    ($(#[$attribute:meta])* fn $name:ident$(<$(const $parameter:ident: $type:ty),*>)?($vm:ident, $instr:ident, $frame:ident) $body:block) => {
+        $(#[$attribute])*
         fn $name$(<$(const $parameter: $type),*>)?(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
             #[inline(always)]
             fn attempt$(<$(const $parameter: $type),*>)?($vm: &mut Vm, $instr: &'static Instr, $frame: FrameRef) -> Option<Next> $body
@@ -144,6 +146,6 @@ pub(super) fn decode(function: &Function, label: usize, words: &mut [usize; 3]) 
     match op {
         Op::Binary { .. } => operators::decode(function.code, label),
         _ if op.place().is_some() => places::decode(op, words),
-        _ => calls::decode(function, label, words).or_else(|| values::decode(op)),
+        _ => calls::decode(function, label, words).or_else(|| values::decode(op, label)),
     }
 }

@@ -2,14 +2,40 @@
 
 use super::*;
 use crate::interp::fast::numbers::{ASSIGN, Ending, JUMP_IF, JUMP_UNLESS, KEEP, end, ending_of, operator};
-use crate::ops::number_op;
+use crate::ops::{float_op, int_op};
+
+/// Numbers in temporaries need no release.
+fn compute<const OP: u8, const ENDING: Ending, const A: usize, const B: usize>(
+    vm: &mut Vm,
+    instr: &'static Instr,
+    frame: FrameRef,
+) -> Next {
+    if let Some(a) = operand::<A>(instr, 0, frame).as_int()
+        && let Some(b) = operand::<B>(instr, 1, frame).as_int()
+    {
+        let next = int_op(const { operator(OP) }, a, b).map(|result| end::<ENDING>(instr, frame, result));
+        return go_or_fall_back(vm, instr, frame, next);
+    }
+    std::hint::cold_path();
+    compute_floats::<OP, ENDING, A, B>(vm, instr, frame)
+}
 
 handler! {
-    /// Numbers in temporaries need no release.
-    fn compute<const OP: u8, const ENDING: Ending, const A: usize, const B: usize>(_vm, instr, frame) {
-        let result = number_op(const { operator(OP) }, operand::<A>(instr, 0, frame), operand::<B>(instr, 1, frame))?;
-        Some(end::<ENDING>(instr, frame, result))
+    /// At most one operand is an integer. Kept apart, neither case has to jump to a shared end.
+    #[inline(never)]
+    fn compute_floats<const OP: u8, const ENDING: Ending, const A: usize, const B: usize>(_vm, instr, frame) {
+        let (a, b) = (to_float(operand::<A>(instr, 0, frame))?, to_float(operand::<B>(instr, 1, frame))?);
+        Some(end::<ENDING>(instr, frame, float_op(const { operator(OP) }, a, b)?))
     }
+}
+
+#[inline(always)]
+fn to_float(number: &Value) -> Option<f64> {
+    if number.tag() != Tag::Float {
+        std::hint::cold_path();
+        return Some(number.as_int()? as f64);
+    }
+    number.as_float()
 }
 
 handler! {

@@ -6,7 +6,7 @@ use super::*;
 use crate::interp::fast::numbers::operator;
 use crate::interp::fast::paths::{Spot, cached_slot, property_spot};
 use crate::ops::{byte_at, number_op};
-use crate::{Callable, Peek};
+use crate::{Array, Callable, Peek};
 
 /// The kinds of step. An element's is the kind of its key.
 const NONE: usize = 4;
@@ -45,10 +45,11 @@ fn last_cache<const INNER: usize>(instr: &Instr) -> CacheSlot {
 /// `Undef` if it is missing.
 #[inline(always)]
 fn element(container: &Value, key: &Value) -> Option<RawValue> {
-    match container.as_array() {
-        Some(array) => Some(array.get_quickly(key)?.map_or(RawValue::UNDEF, |value| value.plain().raw())),
-        None => Some(Value::from(Name::of_byte_if_ready(byte_at(container.as_str()?, key.as_int()?)?)?).into_raw()),
+    if let Some(array) = container.as_array() {
+        return Some(array.get_quickly(key)?.map_or(RawValue::UNDEF, |value| value.plain().raw()));
     }
+    std::hint::cold_path();
+    Some(Value::from(Name::of_byte_if_ready(byte_at(container.as_str()?, key.as_int()?)?)?).into_raw())
 }
 
 #[inline(always)]
@@ -112,7 +113,7 @@ fn cell<const INNER: usize, const LAST: usize>(vm: &Vm, instr: &Instr, frame: Fr
     if LAST == NONE {
         return Some(Cell::Value(base::<LOCAL>(instr, frame), TypeMask::all()));
     }
-    let container = container::<INNER>(vm, instr, frame)?;
+    let container = container::<INNER>(vm, instr, frame).filter(|_| LAST != APPEND)?;
     if LAST == PROPERTY {
         let Spot::Variable(slot, Some(property)) = property_spot(vm, last_cache::<INNER>(instr), container)? else {
             return None;
@@ -128,6 +129,19 @@ fn cell<const INNER: usize, const LAST: usize>(vm: &Vm, instr: &Instr, frame: Fr
     Some(Cell::Number(array.unshared_numbers()?.get_mut(key.as_int()? as usize)?, tag))
 }
 
+/// The list whose next element the place names, if it has room for the value.
+#[inline(always)]
+fn list_ending_at<const INNER: usize, const LAST: usize>(
+    vm: &Vm,
+    instr: &Instr,
+    frame: FrameRef,
+    value: &Value,
+) -> Option<&'static mut Array> {
+    let container = container::<INNER>(vm, instr, frame).filter(|_| !matches!(LAST, NONE | PROPERTY))?;
+    let list = container.as_array_mut().filter(|array| array.has_room_for(value))?;
+    (LAST == APPEND || last_key::<LAST>(instr, frame)?.as_int()? == list.end() as i64).then_some(list)
+}
+
 handler! {
     /// The last word is the value.
     fn assign<const INNER: usize, const LAST: usize, const VALUE: usize>(vm, instr, frame) {
@@ -136,14 +150,10 @@ handler! {
         if !is_plain::<VALUE>(value) || VALUE == LOCAL && !matches!(LAST, NONE | PROPERTY) && value.tag() == Tag::Array {
             return None;
         }
-        if LAST == APPEND {
-            let array = container::<INNER>(vm, instr, frame)?.as_array_mut().filter(|array| array.has_room_for(value))?;
-            array.append_in_place(take::<VALUE>(instr, 2, frame));
-            return Some(Next::after(instr, frame));
-        }
-        match cell::<INNER, LAST>(vm, instr, frame)? {
-            Cell::Number(number, tag) => *number = (value.tag() == tag).then_some(value.raw().bits)?,
-            Cell::Value(slot, types) => {
+        match cell::<INNER, LAST>(vm, instr, frame) {
+            None => list_ending_at::<INNER, LAST>(vm, instr, frame, value)?.append_in_place(take::<VALUE>(instr, 2, frame)),
+            Some(Cell::Number(number, tag)) => *number = (value.tag() == tag).then_some(value.raw().bits)?,
+            Some(Cell::Value(slot, types)) => {
                 (types.has(value.tag()) && slot.tag() != Tag::Ref && slot.refcount() != 1).then_some(())?;
                 let mut old = std::mem::ManuallyDrop::new(slot.replace(take::<VALUE>(instr, 2, frame)));
                 old.release_if_shared();

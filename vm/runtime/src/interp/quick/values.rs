@@ -3,6 +3,7 @@
 use super::*;
 use crate::Peek;
 use crate::interp::fast::jump;
+use crate::jit::count_quietly;
 
 handler! {
     fn copy<const KIND: usize>(_vm, instr, frame) {
@@ -58,6 +59,25 @@ handler! {
     }
 }
 
+/// Unless something watches the loop's head, that needs no turn of its own.
+fn jump_back(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    match jump(instr, frame) {
+        Next(Some(head), _) if std::ptr::fn_addr_eq(handler_of(head), loop_head as Handler) => {
+            loop_head(vm, head, frame)
+        }
+        next => next,
+    }
+}
+
+#[inline(always)]
+fn loop_head(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Next {
+    if !vm.is_interrupted() && count_quietly(vm, instr) {
+        Next::after(instr, frame)
+    } else {
+        fall_back(vm, instr, frame)
+    }
+}
+
 handler! {
     /// The words are the offsets of the iterator and of the key, if that is wanted.
     fn iterate(_vm, instr, frame) {
@@ -99,14 +119,16 @@ handler! {
     }
 }
 
-pub fn decode(op: &Op) -> Option<Handler> {
+pub fn decode(op: &Op, label: usize) -> Option<Handler> {
     Some(match *op {
         Op::Copy { src, .. } => by_kind!(src, KIND => copy::<KIND>),
         Op::Free { .. } => free,
         Op::Unary { op: UnaryOp::ToText, src, .. } => by_kind!(src, KIND => to_text::<KIND>),
         Op::Unary { op: UnaryOp::Not, src, .. } => by_kind!(src, KIND => truth::<KIND, true>),
         Op::Unary { op: UnaryOp::ToBool, src, .. } => by_kind!(src, KIND => truth::<KIND, false>),
+        Op::Jump { target } if (target as usize) < label => jump_back,
         Op::Jump { .. } => jump_always,
+        Op::Loop { .. } => loop_head,
         Op::Branch { condition, when: true, .. } => by_kind!(condition, KIND => branch::<KIND, true>),
         Op::Branch { condition, when: false, .. } => by_kind!(condition, KIND => branch::<KIND, false>),
         Op::BranchNull { when: true, .. } => branch_null::<true>,

@@ -9,10 +9,10 @@ impl Array {
     /// The element, a reference as it is, if there is one.
     #[inline(always)]
     pub(crate) fn get_quickly(&self, key: &Value) -> Option<Option<Peek<'_>>> {
-        match key.as_int() {
-            Some(index) if self.kind() != ArrayKind::Map => Some(self.value_at(index as usize)),
-            _ => Some(self.find_quickly(key)?.and_then(|position| Some(self.buckets().get(position)?.value.peek()))),
+        if self.kind() != ArrayKind::Map {
+            return Some(self.value_at(key.as_int()? as usize));
         }
+        Some(self.find_quickly(key)?.and_then(|position| Some(self.buckets().get(position)?.value.peek())))
     }
 
     /// The slot of an element that exists.
