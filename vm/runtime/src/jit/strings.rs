@@ -27,7 +27,13 @@ pub(super) unsafe extern "C" fn concat(
     unsafe {
         let parts = std::slice::from_raw_parts(parts.cast::<Peek>(), count);
         let mut first = ManuallyDrop::new(if owns_first { Value::from_raw(parts[0].raw()) } else { Value::NULL });
-        let Some(text) = Vm::of(state).join(parts, Some(&mut first)) else { return null_mut() };
+        // For the usual numbers of parts, the loops unroll.
+        let joined = match count {
+            2 => Vm::of(state).join(&parts[..2], Some(&mut first)),
+            3 => Vm::of(state).join(&parts[..3], Some(&mut first)),
+            _ => Vm::of(state).join(parts, Some(&mut first)),
+        };
+        let Some(text) = joined else { return null_mut() };
         ManuallyDrop::drop(&mut first);
         ManuallyDrop::new(text).address() as *mut StrHeader
     }

@@ -101,6 +101,15 @@ pub fn number_op(op: BinaryOp, a: &Value, b: &Value) -> Option<Value> {
     float_op(op, a.as_number()?.to_float(), b.as_number()?.to_float())
 }
 
+/// Arithmetic on integers that may be written as plain digits, as those from forms, files and databases are.
+#[inline(never)]
+fn digits_op(op: BinaryOp, a: &Value, b: &Value) -> Option<Value> {
+    use BinaryOp::*;
+    matches!(op, Add | Sub | Mul | Div | Mod).then_some(())?;
+    let integer = |value: &Value| value.as_int().or_else(|| number::plain_digits(value.as_str()?));
+    int_op(op, integer(a)?, integer(b)?)
+}
+
 /// Perl's increment of a string such as `Az9`.
 pub fn step_string(text: &Str) -> Str {
     let mut stepped = text.clone();
@@ -150,7 +159,7 @@ impl Vm {
     /// The operands are not references, and the caller keeps them alive.
     #[inline]
     pub fn binary(&mut self, op: BinaryOp, a: &Value, b: &Value) -> Res {
-        number_op(op, a, b).map_or_else(|| self.binary_slowly(op, a, b), Ok)
+        number_op(op, a, b).or_else(|| digits_op(op, a, b)).map_or_else(|| self.binary_slowly(op, a, b), Ok)
     }
 
     #[inline(never)]

@@ -58,7 +58,7 @@ fn are_digits(block: u64) -> bool {
 
 /// The value of nothing but digits, if they are too few to overflow. It takes them eight at a time.
 #[inline(always)]
-fn plain_digits(text: &[u8]) -> Option<i64> {
+pub(crate) fn plain_digits(text: &[u8]) -> Option<i64> {
     let (first, blocks) = Some(text).filter(|text| (1..=18).contains(&text.len()))?.as_rchunks::<8>();
     let start =
         first.iter().try_fold(0, |sum, byte| Some(sum * 10 + u64::from(byte.checked_sub(b'0').filter(|&it| it < 10)?)));
@@ -71,11 +71,14 @@ fn plain_digits(text: &[u8]) -> Option<i64> {
     value.map(|value| value as i64)
 }
 
-/// The digits of a natural number as a little-endian block, and how many they are, if they fit in one. Computing them in
-/// registers spares a wide load of what narrow stores have just written, which would stall.
+const EIGHT_DIGITS: u64 = 100_000_000;
+pub(crate) const SIXTEEN_DIGITS: u64 = EIGHT_DIGITS * EIGHT_DIGITS;
+const BLOCK_OF_ZEROS: u128 = u128::MAX / 255 * b'0' as u128;
+
+/// A number below [`SIXTEEN_DIGITS`] as a little-endian block of text, padded with zeros. Computing it in registers spares
+/// a wide load of what narrow stores have just written, which would stall.
 #[inline(always)]
-pub(crate) fn short_decimal(value: i64) -> Option<(u128, usize)> {
-    const EIGHT_DIGITS: u64 = 100_000_000;
+pub(crate) fn padded_decimal(value: u64) -> u128 {
     let spread = |number: u64| {
         let quads = (number / 10_000) | ((number % 10_000) << 32);
         let high = ((quads * 10_486) >> 20) & 0x0000_007f_0000_007f;
@@ -83,11 +86,16 @@ pub(crate) fn short_decimal(value: i64) -> Option<(u128, usize)> {
         let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
         tens | ((pairs - 10 * tens) << 8)
     };
-    let value = u64::try_from(value).ok().filter(|&value| value < EIGHT_DIGITS * EIGHT_DIGITS)?;
     let high = if value < EIGHT_DIGITS { 0 } else { spread(value / EIGHT_DIGITS) };
-    let digits = u128::from(high) | u128::from(spread(value % EIGHT_DIGITS)) << 64;
-    let zeros = (digits | 1 << 120).trailing_zeros() / 8;
-    Some(((digits | (u128::MAX / 255 * u128::from(b'0'))) >> (8 * zeros), 16 - zeros as usize))
+    u128::from(high) | u128::from(spread(value % EIGHT_DIGITS)) << 64 | BLOCK_OF_ZEROS
+}
+
+/// The digits of a natural number as such a block, unpadded, and how many they are, if they fit in one.
+#[inline(always)]
+pub(crate) fn short_decimal(value: i64) -> Option<(u128, usize)> {
+    let block = padded_decimal(u64::try_from(value).ok().filter(|&value| value < SIXTEEN_DIGITS)?);
+    let zeros = ((block ^ BLOCK_OF_ZEROS) | 1 << 120).trailing_zeros() / 8;
+    Some((block >> (8 * zeros), 16 - zeros as usize))
 }
 
 fn parse_any_prefix(text: &[u8]) -> Option<(Number, bool)> {

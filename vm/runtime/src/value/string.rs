@@ -1,7 +1,7 @@
 //! Byte strings. One with a single owner grows in place, so it also serves as a builder.
 #![allow(unsafe_code)]
 
-use super::number::short_decimal;
+use super::number::{SIXTEEN_DIGITS, padded_decimal, short_decimal};
 use crate::heap::{heap, usable_size};
 use hathi_shared::layout::StrHeader;
 use hathi_shared::{Name, SHORT_STRING, hash_bytes, hash_short};
@@ -118,8 +118,19 @@ impl Str {
         match short_decimal(value) {
             Some((digit, 1)) => Name::of_byte(digit as u8).into(),
             Some((block, len)) => Self::from_short(block, len),
-            None => Self::new(itoa::Buffer::new().format(value)),
+            None => Self::from_long_int(value),
         }
+    }
+
+    /// For one that is negative or fills more than a block.
+    #[inline(never)]
+    fn from_long_int(value: i64) -> Self {
+        let mut text = Self::with_capacity(2 * SHORT_STRING);
+        let (high, low) = (value.unsigned_abs() / SIXTEEN_DIGITS, value.unsigned_abs() % SIXTEEN_DIGITS);
+        text.push_block(b'-'.into(), usize::from(value < 0));
+        text.push_int(if high == 0 { low } else { high } as i64);
+        text.push_block(padded_decimal(low), if high == 0 { 0 } else { SHORT_STRING });
+        text
     }
 
     #[inline(always)]

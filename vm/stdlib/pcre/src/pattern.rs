@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 /// A cache that has grown to this starts over.
 const MAX_CACHED: usize = 4096;
+const RECENT: usize = 128;
 
 pub struct Pattern {
     pub regex: Rc<Regex>,
@@ -28,6 +29,9 @@ impl Pattern {
     }
 }
 
+/// A pattern and the string that it was made from.
+type Sourced = (Str, Rc<Pattern>);
+
 /// What later requests reuse.
 #[derive(Default)]
 struct Lasting {
@@ -41,7 +45,9 @@ pub struct State {
     pub last_error: Cell<i64>,
     uses_jit: Cell<bool>,
     /// By the hash that their source string already carries.
-    patterns: RefCell<HashMap<u32, (Str, Rc<Pattern>)>>,
+    patterns: RefCell<HashMap<u32, Sourced>>,
+    /// Some of those, by the hash's low bits. Each has the very string that it was last asked for with, so a hit compares no bytes.
+    recent: RefCell<[Option<Sourced>; RECENT]>,
     /// The last long subject that was checked for UTF-8, since tokenizers match one many times.
     pub last_checked: RefCell<Option<Subject>>,
 }
@@ -59,29 +65,32 @@ impl State {
         context.set_backtrack_limit(1_000_000);
         context.set_recursion_limit(100_000);
         let (last_error, patterns, last_checked) = Default::default();
-        let state = Rc::new(Self { context, last_error, uses_jit: true.into(), patterns, last_checked });
+        let recent = RefCell::new([const { None }; RECENT]);
+        let state = Rc::new(Self { context, last_error, uses_jit: true.into(), patterns, recent, last_checked });
         vm.local::<Option<Rc<Self>>>().insert(state).clone()
     }
 
     /// Warns and gives `None` if the pattern is invalid.
-    #[inline]
+    #[inline(always)]
     pub fn pattern(&self, vm: &mut Vm, source: &Str) -> Res<Option<Rc<Pattern>>> {
+        let slot = source.key_hash() as usize % RECENT;
+        if let Some((_, pattern)) = self.recent.borrow()[slot].as_ref().filter(|known| known.0.is(source)) {
+            return Ok(Some(pattern.clone()));
+        }
+        self.make_recent(vm, source, slot)
+    }
+
+    #[inline(never)]
+    fn make_recent(&self, vm: &mut Vm, source: &Str, slot: usize) -> Res<Option<Rc<Pattern>>> {
         let known = self
             .patterns
             .borrow()
             .get(&source.key_hash())
-            .filter(|known| known.0.is(source))
+            .filter(|known| known.0 == *source)
             .map(|known| known.1.clone());
-        if known.is_some() { Ok(known) } else { self.find_copy(vm, source) }
-    }
-
-    /// Takes the place of an equal source, so that the next look-up compares no bytes.
-    fn find_copy(&self, vm: &mut Vm, source: &Str) -> Res<Option<Rc<Pattern>>> {
-        if let Some(known) = self.patterns.borrow_mut().get_mut(&source.key_hash()).filter(|known| known.0 == *source) {
-            known.0 = source.clone();
-            return Ok(Some(known.1.clone()));
-        }
-        self.load(vm, source)
+        let pattern = if known.is_some() { known } else { self.load(vm, source)? };
+        self.recent.borrow_mut()[slot] = pattern.clone().map(|pattern| (source.clone(), pattern));
+        Ok(pattern)
     }
 
     #[cold]
