@@ -25,8 +25,8 @@ const SMALL_CALLEE: usize = 60;
 const SMALL_ALTERNATIVE: usize = 30;
 const DEEPEST_INLINING: usize = 7;
 /// Only tiny callees are inlined once the graph has this many blocks, and none at three times as many.
-const ROOM: usize = 100;
-const ROOM_IN_LOOPS: usize = 300;
+const ROOM: usize = 50;
+const ROOM_IN_LOOPS: usize = 150;
 /// An op that has been profiled this often is not rare.
 const COMMON_RUNS: u16 = 32;
 /// In a trace, neither is one that ran in one of this many recordings.

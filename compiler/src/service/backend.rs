@@ -1,6 +1,7 @@
 //! Machine code from a graph, by Cranelift. Each region gets a module of its own, since only whole modules are freed.
 #![allow(unsafe_code)]
 
+use super::pages::{PAGE_BYTES, Staggered};
 use crate::ir::{Graph, Snapshots};
 use crate::lower::lower;
 use cranelift_codegen::Context;
@@ -11,7 +12,8 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 use hathi_shared::snapshot::{SavedFrame, Snapshot};
 
-const PAGE_BYTES: usize = 4096;
+/// A prime past the lines of a page, so that regions take turns at every spare line.
+const STAGGER_STEP: usize = 83;
 const SNAPSHOT_BYTES: usize = size_of::<Snapshot>() + size_of::<SavedFrame>();
 
 /// Why a job failed.
@@ -38,8 +40,11 @@ impl Drop for Code {
         if cfg!(feature = "checks") && self.address != 0 {
             // The addresses stay taken, so a jump into freed code faults, and never lands in newer code.
             let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+            let skipped = self.address % PAGE_BYTES;
             // SAFETY: the code has these pages to itself, and a module that is only dropped leaves them mapped.
-            unsafe { libc::mmap(self.address as *mut _, self.bytes, libc::PROT_NONE, flags, -1, 0) };
+            unsafe {
+                libc::mmap((self.address - skipped) as *mut _, skipped + self.bytes, libc::PROT_NONE, flags, -1, 0)
+            };
             return;
         }
         // SAFETY: the registry drops code only when no VM can be running it.
@@ -51,6 +56,7 @@ pub struct Backend {
     isa: OwnedTargetIsa,
     context: Context,
     builder_context: FunctionBuilderContext,
+    stagger: usize,
 }
 
 impl Backend {
@@ -68,7 +74,7 @@ impl Backend {
         ];
         settings.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(describe)?;
         let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(describe)?;
-        Ok(Self { isa, context: Context::new(), builder_context: FunctionBuilderContext::new() })
+        Ok(Self { isa, context: Context::new(), builder_context: FunctionBuilderContext::new(), stagger: 0 })
     }
 
     pub fn compile(&mut self, graph: Graph) -> Result<Code, Failure> {
@@ -79,8 +85,10 @@ impl Backend {
         let footprint = (graph.exits.len() + graph.calls.len()) * SNAPSHOT_BYTES;
         let (inlined, snapshots) = (graph.inlined_calls.len(), graph.into_snapshots());
         let mut code = Code { address: 0, bytes: 0, footprint, inlined, module: None, _snapshots: snapshots };
-        let module =
-            code.module.insert(JITModule::new(JITBuilder::with_isa(self.isa.clone(), default_libcall_names())));
+        let mut builder = JITBuilder::with_isa(self.isa.clone(), default_libcall_names());
+        self.stagger = self.stagger.wrapping_add(STAGGER_STEP);
+        builder.memory_provider(Box::new(Staggered::new(self.stagger)));
+        let module = code.module.insert(JITModule::new(builder));
         let id = module.declare_anonymous_function(&self.context.func.signature).map_err(describe)?;
         module.define_function(id, &mut self.context).map_err(describe)?;
         // On arm64, a core may fetch stale instructions until the writer has cleaned the data cache and invalidated the

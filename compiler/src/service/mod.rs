@@ -6,6 +6,7 @@ mod backend;
 mod events;
 mod host;
 mod meter;
+mod pages;
 mod registry;
 mod scheduler;
 mod worker;

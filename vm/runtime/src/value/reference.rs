@@ -14,7 +14,7 @@ type Holders = Vec<&'static Property>;
 pub struct Ref(pub(super) NonNull<RefCell>);
 
 impl Ref {
-    #[inline]
+    #[inline(always)]
     pub fn new(value: Value) -> Self {
         let value = if value.is_undef() { Value::NULL } else { value.into_plain() };
         let cell = heap().allocate_class(REF_CLASS).cast::<RefCell>();

@@ -22,7 +22,7 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(state: &'a State, pattern: &'a Pattern, text: &Str, start: usize) -> Self {
         let subject = match (pattern.regex.is_utf, text.len()) {
             (false, _) => Subject::unchecked(text),
@@ -36,7 +36,7 @@ impl<'a> Search<'a> {
         Self { state, pattern, subject, start, whole: 0..0, count: 0, has_failed: false }
     }
 
-    #[inline]
+    #[inline(always)]
     fn exec(&mut self, nonempty_here: bool) -> bool {
         let result = self.pattern.regex.exec(&self.state.context, &self.subject, self.start, nonempty_here);
         let [start, end] = self.pattern.regex.offsets(0);
@@ -57,7 +57,7 @@ impl<'a> Search<'a> {
     }
 
     /// Finds the next match. After an empty one it tries for a longer one there, and then moves one character on.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> bool {
         if self.count > 0 {
             let Range { start, end } = self.whole;
