@@ -112,7 +112,7 @@ pub struct ArrayHeader {
     /// Scratch space of the cycle collector.
     pub mark: u32,
     pub kind: ArrayKind,
-    /// A `foreach` by reference holds a position in it, so elements must not move.
+    /// An iterator object holds a position in it, so elements must not move.
     pub pinned: bool,
     /// The room for storage that follows the header in its block.
     pub inline_bytes: u16,
@@ -128,6 +128,8 @@ pub struct ArrayHeader {
     pub next_key: i64,
     /// The position of `current()`.
     pub cursor: u32,
+    /// Not zero if a `foreach` by reference may hold a position in it.
+    pub bookmarks: u32,
 }
 
 /// Ends a chain of buckets.

@@ -183,7 +183,8 @@ impl Builder {
             self.write_int(Width::Word, array.at(offset_of!(ArrayHeader, refcount)), 1);
             self.write_int(Width::U8, array.at(offset_of!(ArrayHeader, pinned)), 0);
             self.write_int(Width::U16, array.at(offset_of!(ArrayHeader, inline_bytes)), storage as i64);
-            self.write_int(Width::U32, array.at(offset_of!(ArrayHeader, cursor)), 0);
+            // With the bookmarks, which follow it.
+            self.write_int(Width::Word, array.at(offset_of!(ArrayHeader, cursor)), 0);
             array
         });
         let (data, count) = (self.plus(array, size_of::<ArrayHeader>() as i64), values.len() as i64);

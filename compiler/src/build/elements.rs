@@ -270,7 +270,8 @@ impl Builder {
         let mut conditions = vec![self.has_kind(address, kind), self.compare(IntCC::UnsignedLessThan, used, capacity)];
         if let Some((key, _)) = key {
             conditions.push(self.compare(IntCC::Equal, key, used));
-        } else if kind == ArrayKind::Values {
+        }
+        if kind == ArrayKind::Values {
             let next_key = self.field(address, Field::NextKey);
             conditions.push(self.compare(IntCC::SignedLessThanOrEqual, next_key, used));
         }

@@ -38,7 +38,7 @@ impl Builder {
         self.next_yielded(iterator, generator, progress, done)
     }
 
-    /// Built-ins that splice the array move the position, so that stays in memory.
+    /// The loop's second register stays in memory, where its low half tells the position after each element.
     pub fn iterate_by_reference(&mut self, iterator: Reg, wants_key: bool, done: Label) -> Res<()> {
         let (subject, progress) = (self.read(Operand::Var(iterator))?, self.read(Operand::Var(iterator.plus(1)))?);
         if !self.is(subject, TypeMask::ARRAY) || !self.is(progress, TypeMask::INT) {
@@ -57,7 +57,7 @@ impl Builder {
         let mut key = self.null();
         if wants_key {
             let (array, next) =
-                (self.referenced(reference).bits, self.load_afresh(Width::Word, self.address_of(index + 1)));
+                (self.referenced(reference).bits, self.load_afresh(Width::U32, self.address_of(index + 1)));
             let position = self.plus(next, -1);
             let [bits, tag] = self.call_for_two(self.helpers.key_at, [array, position]);
             key = Val::new(self.typed(tag, TypeMask::INT | TypeMask::STRING), bits, Owner::Heap);

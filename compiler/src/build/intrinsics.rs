@@ -134,9 +134,11 @@ impl Builder {
         let address = array.address;
         let (used, holes, next_key) =
             [Field::Used, Field::Holes, Field::NextKey].map(|field| self.field(address, field)).into();
+        let bookmarks = self.load_afresh(Width::U32, address.at(offset_of!(ArrayHeader, bookmarks)));
         let conditions = [
             self.has_kind(address, kind),
             self.differs(used, 0),
+            self.equals(bookmarks, 0),
             self.equals(holes, 0),
             self.compare(IntCC::SignedLessThan, next_key, used),
         ];
@@ -145,6 +147,7 @@ impl Builder {
         let value = self.element_at(address, last, kind, Owner::Itself);
         let value = self.expect(value, element_tag(kind).map_or(TypeMask::MIXED, TypeMask::of))?;
         self.write(Width::U32, Field::Used.of(address).1, last);
+        self.write_int(Width::Word, Field::NextKey.of(address).1, 0);
         self.write_int(Width::U32, address.at(offset_of!(ArrayHeader, cursor)), 0);
         self.reshaped(array, false);
         Ok(value)

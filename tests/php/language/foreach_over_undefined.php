@@ -13,3 +13,8 @@ function doubled(bool $defines): void
     echo json_encode($list ?? null), "\n";
 }
 array_map(doubled(...), [true, false, true, false]);
+function stays_undefined() {
+    foreach ($never as &$element);
+    var_dump(get_defined_vars());
+}
+stays_undefined();

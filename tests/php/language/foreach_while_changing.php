@@ -13,7 +13,7 @@ function walk(array $items, callable $change): string
 $changes = [
     'shift' => fn (&$items) => array_shift($items),
     'unshift' => fn (&$items, $item) => $item === 2 && array_unshift($items, 0, 0),
-    'splice' => fn (&$items, $item) => $item === 2 && array_splice($items, 0, 3, [9]),
+    'splice' => function (&$items, $item) { if ($item === 2) { array_splice($items, 0, 3, [9]); } },
     'append' => fn (&$items, $item) => $item < 3 && $items[] = $item + 4,
 ];
 foreach ($changes as $name => $change) {

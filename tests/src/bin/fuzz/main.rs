@@ -2,12 +2,14 @@
 
 mod child;
 mod generate;
+mod reference;
 mod run;
 mod tree;
 
 use child::Child;
 use lexopt::prelude::*;
-use run::Runner;
+use reference::Reference;
+use run::{Processes, Runner};
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -21,7 +23,7 @@ Usage: fuzz [options]
   --seed <n>       The first program's seed (default: 0)
   --programs <n>   How many to try (default: 100)
   --seconds <n>    Start no program after this long
-  --php <path>     Also compare with this PHP 8.5
+  --php <path>     Also compare with this PHP 8.5, which needs pcntl
   --no-jit         Compare with that only
   --out <folder>   Where failing programs go (default: target/fuzz)
   --no-shrink      Keep them as they were generated
@@ -67,38 +69,50 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         }
     }
     if prints {
-        print!("{}", generate::program(options.seed));
+        let runner = if options.php.is_some() { Runner::Php } else { Runner::Hathi("off".into()) };
+        print!("{}", runner.source(&generate::program(options.seed).to_string()));
         return Ok(ExitCode::SUCCESS);
     }
-    let (started, mut counts, mut child) = (Instant::now(), [0; 3], Child::default());
+    let php = options.php.as_deref().map(Reference::start).transpose()?;
+    let (started, mut counts, mut processes) = (Instant::now(), [0; 3], Processes { hathi: Child::default(), php });
     for seed in (options.seed..).take(options.programs as usize).take_while(|_| started.elapsed() < options.time) {
-        counts[check(&mut child, seed, &options)? as usize] += 1;
+        counts[check(&mut processes, seed, &options)? as usize] += 1;
     }
     let [same, skipped, differing] = counts;
     println!("{same} agreed, {skipped} hit a limit, {differing} differed");
     Ok(if differing == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn check(child: &mut Child, seed: u64, options: &Options) -> std::io::Result<Verdict> {
+fn check(processes: &mut Processes, seed: u64, options: &Options) -> std::io::Result<Verdict> {
+    let modes = ["warm".into(), format!("exits:{seed}"), "eager".into(), "trace".into()].map(Runner::Hathi);
+    let verdict = if options.tries_jit { compare(processes, seed, &modes, options)? } else { Verdict::Same };
+    match verdict {
+        Verdict::Same if options.php.is_some() => compare(processes, seed, &[Runner::Php], options),
+        _ => Ok(verdict),
+    }
+}
+
+/// Compares runners of one kind with the interpreter.
+fn compare(processes: &mut Processes, seed: u64, runners: &[Runner], options: &Options) -> std::io::Result<Verdict> {
     let (mut program, interpreter) = (generate::program(seed), Runner::Hathi("off".into()));
-    let source = program.to_string();
-    let interpreted = interpreter.run(child, &source)?;
+    let source = runners[0].source(&program.to_string());
+    let interpreted = interpreter.run(processes, &source)?;
     if run::hit_a_limit(&interpreted) {
         return Ok(Verdict::Skipped);
     }
-    let modes = ["warm".into(), format!("exits:{seed}"), "eager".into(), "trace".into()].map(Runner::Hathi);
-    for runner in modes.into_iter().filter(|_| options.tries_jit).chain(options.php.clone().map(Runner::Php)) {
-        let Some(mut lines) = runner.difference(child, &source, &interpreted)? else { continue };
+    for runner in runners {
+        let Some(mut lines) = runner.difference(processes, &source, &interpreted)? else { continue };
         let was_fatal = interpreted.contains("Fatal error");
         // Shrinking removes assignments, and must not drift to a difference that this causes.
         let is_of_unset =
             |lines: &(String, String)| [&lines.0, &lines.1].iter().any(|line| line.contains("Undefined var"));
         let was_of_unset = is_of_unset(&lines);
-        let mut still_fails = |source: &str| {
+        let mut still_fails = |text: &str| {
+            let source = &runner.source(text);
             let is_sound =
                 |outcome: &String| !run::hit_a_limit(outcome) && (was_fatal || !outcome.contains("Fatal error"));
-            let interpreted = interpreter.run(child, source).ok().filter(is_sound);
-            let found = interpreted.and_then(|interpreted| runner.difference(child, source, &interpreted).ok()?);
+            let interpreted = interpreter.run(processes, source).ok().filter(is_sound);
+            let found = interpreted.and_then(|interpreted| runner.difference(processes, source, &interpreted).ok()?);
             found.filter(|found| was_of_unset || !is_of_unset(found)).map(|found| lines = found).is_some()
         };
         if options.shrinks {
@@ -106,7 +120,7 @@ fn check(child: &mut Child, seed: u64, options: &Options) -> std::io::Result<Ver
         }
         let path = options.out.join(format!("{seed}.php"));
         std::fs::create_dir_all(&options.out)?;
-        std::fs::write(&path, program.to_string())?;
+        std::fs::write(&path, runner.source(&program.to_string()))?;
         let [expected, got] = [lines.0, lines.1].map(|line| line[line.len().saturating_sub(200)..].to_owned());
         println!(
             "seed {seed} differs in {runner:?}: {}\n  interpreted: {expected}\n  there:       {got}",

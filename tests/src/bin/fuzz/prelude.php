@@ -4,6 +4,7 @@ enum E: int { case A = 0; case B = 1; }
 class P {
     const C = 11;
     public static $count = 0;
+    public static $walks = 0;
     public static $table = [1, 2];
     public $next = null;
     public $items = [1, 2];
@@ -27,7 +28,7 @@ class Hooked { public int $v = 1 { get => $this->v + 1; set(int $value) { $this-
 class Magic { private $bag = ['v' => 1, 'w' => 2]; function __get($name) { return $this->bag[$name]; } function __set($name, $value) { $this->bag[$name] = $value; } function __isset($name) { return isset($this->bag[$name]); } }
 class Offsets implements ArrayAccess { public $last = 1; function offsetGet($key): mixed { return $this->last; } function offsetSet($key, $value): void { $this->last = $value; } function offsetExists($key): bool { return true; } function offsetUnset($key): void {} }
 function show(...$values) { foreach ($values as $value) { echo serialize($value); } echo "\n"; }
-function caught($error) { echo "\n", $error::class, ': ', str_contains($error->getMessage(), 'operand types') ? 'operands' : $error->getMessage(), ' @', $error->getLine(), ' ', implode('<', array_diff(array_column($error->getTrace(), 'function'), ['count', 'strlen', 'array_key_exists', 'in_array', 'sprintf'])), "\n"; }
+function caught($error) { echo "\n", $error::class, ': ', $error->getMessage(), ' @', $error->getLine(), ' ', implode('<', array_diff(array_column($error->getTrace(), 'function'), ['count', 'strlen', 'array_key_exists', 'in_array', 'sprintf'])), "\n"; }
 function trace($n) { foreach (debug_backtrace() as $frame) { echo $frame['function'], count($frame['args'] ?? []), ':', $frame['line'] ?? 0, ' '; } }
 function same($value) { return $value; }
 function first($a, $b) { return $a; }

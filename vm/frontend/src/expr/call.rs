@@ -49,7 +49,10 @@ impl Compiler<'_> {
                 _ => return self.unsupported(),
             };
             let line = self.line;
-            let arguments = self.arguments(args, call);
+            let arguments = match &expr.kind {
+                ExprKind::FunctionCall(parts) if self.runs_like_op(parts.name, args) => self.operands_of_op(args, call),
+                _ => self.arguments(args, call),
+            };
             self.line = line;
             self.end_call(call, arguments, result, is_used)
         })
@@ -151,6 +154,19 @@ impl Compiler<'_> {
 
     fn arguments(&mut self, args: &[Arg], call: Reg) -> Vec<Argument> {
         args.iter().enumerate().map(|(index, arg)| self.argument(arg, call, index)).collect()
+    }
+
+    /// As [`Self::arguments`], but plain variables are read after all the rest is computed.
+    fn operands_of_op(&mut self, args: &[Arg], call: Reg) -> Vec<Argument> {
+        let mut order: Vec<_> = (0..args.len()).collect();
+        order.sort_by_key(|&index| args[index].value().and_then(variable_name).is_some_and(is_local));
+        let mut arguments = vec![POSITIONAL_VALUE; args.len()];
+        for index in order {
+            self.set_top(call.plus(2 + index));
+            arguments[index] = self.argument(&args[index], call, index);
+        }
+        self.set_top(call.plus(2 + args.len()));
+        arguments
     }
 
     fn argument(&mut self, arg: &Arg, call: Reg, index: usize) -> Argument {

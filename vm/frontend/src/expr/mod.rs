@@ -7,6 +7,7 @@ mod assign;
 mod call;
 mod condition;
 mod constant;
+mod like_ops;
 mod place;
 mod text;
 
@@ -182,16 +183,11 @@ impl Compiler<'_> {
             _ => return self.unsupported(),
         };
         let (left, right) = (self.expr(binary.left), self.expr(binary.right));
-        match binary.op {
-            Written::Greater | Written::GreaterOrEqual => self.combine(base, op, right, left),
-            // PHP puts a literal factor second, which shows in the error about an array.
-            Written::Mul
-                if matches!((&left, &right), (Value::Known(Literal::Array(_)), Value::Var(_) | Value::Temp(_))) =>
-            {
-                self.combine(base, op, right, left)
-            }
-            _ => self.combine(base, op, left, right),
-        }
+        let is_swapped = match binary.op {
+            Written::Greater | Written::GreaterOrEqual => true,
+            _ => commutes(op) && self.operand_rank(binary.left, &left) < self.operand_rank(binary.right, &right),
+        };
+        if is_swapped { self.combine(base, op, right, left) } else { self.combine(base, op, left, right) }
     }
 
     /// For a node that the parser accepts only from a later PHP.
@@ -280,6 +276,11 @@ impl Compiler<'_> {
         self.emit(Op::Resume);
         Value::of(dst)
     }
+}
+
+fn commutes(op: BinaryOp) -> bool {
+    use BinaryOp::*;
+    matches!(op, Mul | BitAnd | BitOr | BitXor | Xor | Equal | NotEqual | Identical | NotIdentical)
 }
 
 fn include_kind(kind: ast::IncludeKind) -> IncludeKind {

@@ -50,15 +50,18 @@ impl Compiler<'_> {
         let iterator = self.top();
         let by_ref = parts.by_ref || binds_reference(&parts.value);
         let subject = if by_ref {
+            let start = self.label();
             if variable_name(&parts.expr).is_some_and(is_local) {
-                // It is read first, so that one that is undefined gets its warning.
-                let value = self.expr(&parts.expr);
-                let value = self.snapshot(value);
-                self.free(value.temp());
+                // One that is undefined gets its warning, and stays so.
+                self.expr_into(iterator, &parts.expr);
+                self.emit(Op::BranchNull { temp: iterator, when: true, target: start });
+                self.free(Some(iterator));
                 self.set_top(iterator);
             }
             let subject = self.reference_or_value(&parts.expr);
-            hathi_shared::Operand::Temp(subject.temp().unwrap_or_else(|| self.settle(iterator, subject)))
+            self.settle(iterator, subject);
+            self.bind(start);
+            hathi_shared::Operand::Temp(iterator)
         } else {
             self.expr_operand(&parts.expr)
         };

@@ -6,7 +6,7 @@ use crate::compiler::Compiler;
 use crate::syntax::is_boolean;
 use foldhash::HashSet;
 use hathi_shared::{BinaryOp, Label, Literal, LiteralKey, Op};
-use php_ast::{Expr, MatchExpr, Span, SwitchCase, SwitchStmt};
+use php_ast::{Expr, ExprKind, MatchArm, MatchExpr, Span, SwitchCase, SwitchStmt};
 use php_lexer::TokenKind;
 
 /// The fewest cases for which a table beats comparisons.
@@ -43,18 +43,24 @@ impl Compiler<'_> {
 
     pub fn match_expression(&mut self, parts: &MatchExpr) -> Value {
         let base = self.top();
-        let subject = self.expr(parts.subject);
-        let subject = self.snapshot(subject);
+        let written = self.expr(parts.subject);
+        // PHP reads a variable once if the conditions make a table, and otherwise for each of them.
+        let conditions = || parts.arms.iter().flat_map(conditions_of);
+        let is_table = conditions().count() >= SMALLEST_TABLE
+            && conditions().all(|condition| matches!(condition.kind, ExprKind::Int(_) | ExprKind::String(_)));
+        let subject = if is_table { self.snapshot(written.clone()) } else { written.clone() };
         let (unhandled, end, line) = (self.label(), self.label(), self.line);
         let bodies: Vec<_> = parts.arms.iter().map(|_| self.label()).collect();
         let default = parts.arms.iter().position(|arm| arm.conditions.is_none());
-        let tests = parts.arms.iter().zip(&bodies).flat_map(|(arm, &body)| {
-            arm.conditions.iter().flat_map(|conditions| conditions.iter()).map(move |condition| (condition, body))
-        });
+        let tests = parts
+            .arms
+            .iter()
+            .zip(&bodies)
+            .flat_map(|(arm, &body)| conditions_of(arm).iter().map(move |condition| (condition, body)));
         self.select(&subject, BinaryOp::Identical, tests, default.map_or(unhandled, |index| bodies[index]));
         self.bind(unhandled);
         self.line = line;
-        let unmatched = self.operand(subject.clone());
+        let unmatched = self.operand(written);
         self.emit(Op::MatchError { subject: unmatched });
         for (arm, body) in parts.arms.iter().zip(bodies) {
             self.bind(body);
@@ -85,7 +91,12 @@ impl Compiler<'_> {
                 self.jump_if(test, true, body);
                 continue;
             }
+            let line = self.line;
             let value = self.expr(test);
+            // PHP has folded these constants, which then have no line of their own.
+            if matches!(test.kind, ExprKind::Null | ExprKind::Bool(_)) {
+                self.line = line;
+            }
             match (&mut table, table_key(&value, op)) {
                 (Some(table), Some(key)) => table.push((key, body)),
                 _ => table = None,
@@ -109,6 +120,10 @@ impl Compiler<'_> {
             self.body.ops[table_position] = Op::Switch { subject, cases: cases.into(), default };
         }
     }
+}
+
+fn conditions_of<'e>(arm: &'e MatchArm<'e, 'e>) -> &'e [Expr<'e, 'e>] {
+    arm.conditions.as_deref().unwrap_or_default()
 }
 
 fn table_key(value: &Value, op: BinaryOp) -> Option<LiteralKey> {

@@ -49,7 +49,7 @@ pub(crate) fn execute(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Re
         }
         Op::BranchNull { temp, when, target } => return jump_if(frame.reg(temp).plain().is_null() == when, target),
         Op::Switch { subject, ref cases, default } => return Ok(switch(frame.peek(subject), cases, default)),
-        Op::MatchError { subject } => return Err(vm.unhandled_match(frame.peek(subject))),
+        Op::MatchError { subject } => return Err(vm.unhandled_match(frame, subject)),
 
         Op::Fetch { ref place, mode, .. } => single(vm.fetch(instr, frame, place, mode)?),
         Op::Isset { ref place, .. } => single(vm.isset(instr, frame, place)?.into()),
@@ -92,15 +92,20 @@ pub(crate) fn execute(vm: &mut Vm, instr: &'static Instr, frame: FrameRef) -> Re
         }
         Op::ArrayAdd { array, key, value } => {
             let value = vm.take_with_ref(frame, value)?;
-            let key = key.map(|key| vm.read(frame, key).and_then(|key| vm.to_key(&key))).transpose()?;
+            // An undefined key has its warning, and no deprecation for being null.
+            let to_key = |key| match frame.peek(key).is_undef() {
+                true => vm.read(frame, key).map(|_| Str::default().into()),
+                false => vm.read(frame, key).and_then(|key| vm.to_key(&key)),
+            };
+            let key = key.map(to_key).transpose()?;
             nothing(vm.add_item(frame.reg(array), key.as_ref().and_then(Key::of_value), value)?)
         }
         Op::ArraySpread { array, source } => {
             nothing(vm.read(frame, source).and_then(|source| vm.spread_into(frame.reg(array), &source))?)
         }
 
-        Op::IterStart { subject, by_ref, .. } => {
-            vm.take_with_ref(frame, subject).and_then(|subject| vm.start_iteration(frame, subject, by_ref))?
+        Op::IterStart { iterator, subject, by_ref } => {
+            vm.take_with_ref(frame, subject).and_then(|subject| vm.start_iteration(frame, iterator, subject, by_ref))?
         }
         Op::IterNext { iterator, key, by_ref, done, .. } => match vm.iterate(frame, iterator, key.is_some(), by_ref)? {
             Some((key, value)) => [value, key],
@@ -255,10 +260,11 @@ impl Vm {
     }
 
     #[cold]
-    fn unhandled_match(&mut self, subject: &Value) -> Unwind {
-        let mut shown = Str::default();
+    fn unhandled_match(&mut self, frame: FrameRef, subject: Operand) -> Unwind {
+        let is_reference = subject.reg().is_some_and(|reg| frame.reg(reg).tag() == Tag::Ref);
+        let (subject, mut shown) = (frame.peek(subject), Str::default());
         match subject.view() {
-            _ if self.settings.exception_ignore_args => {
+            _ if self.settings.exception_ignore_args || is_reference => {
                 shown.push(format!("of type {}", subject.type_name()).as_bytes())
             }
             View::Object(object) if object.class().kind() != ClassKind::Enum => {

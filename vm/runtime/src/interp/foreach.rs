@@ -3,16 +3,15 @@
 //! | subject | first | second |
 //! |---|---|---|
 //! | an array | the array | the next position, an integer |
-//! | an array by reference | the reference | the same |
+//! | an array by reference | the reference | the integer of a walk, as in [`Array::start_walk`] |
 //! | a `Traversable` | its iterator | whether it has started |
 //! | another object | a list of it and the names of its properties | the next index in that list, a float |
 
 use crate::classes::{generator, internal_iterator};
 use crate::ops::{ObjectIterator, unmangle};
 use crate::vm::FrameRef;
-use crate::{Access, Array, Key, Object, Peek, Ref, Res, Str, Tag, Value, View, Vm};
-use hathi_shared::{CodeFlags, Lookup, Op, Reg};
-use std::ops::Range;
+use crate::{Access, Array, Key, Object, Peek, Res, Str, Tag, Value, View, Vm};
+use hathi_shared::{CodeFlags, Lookup, Reg};
 
 /// Adds the names of the dynamic properties that a loop has yet to meet, and that no declared one hides from it.
 fn list_new_properties(list: &mut Array, object: &Object, frame: FrameRef) {
@@ -35,50 +34,21 @@ fn list_new_properties(list: &mut Array, object: &Object, frame: FrameRef) {
         .for_each(|name| _ = list.push(name));
 }
 
-/// The position of the next element. The array keeps its positions for as long as there is one.
-#[inline]
-pub(crate) fn step_by_reference(array: &mut Array, progress: &mut Value) -> Option<usize> {
-    let position = array.position_from(progress.as_int()? as usize);
-    array.set_pinned(position.is_some());
-    position.inspect(|position| *progress = (position + 1).into())
-}
-
 impl Vm {
-    /// Call it before elements are replaced and the rest renumbered, so that each running `foreach` by reference over
-    /// the array goes on with the element that it would have met next. `removed` counts elements, not positions.
-    pub fn before_splice(&mut self, subject: &Ref, removed: Range<usize>, inserted: usize) {
-        let Some(array) = subject.value().as_array().filter(|array| array.is_pinned()) else { return };
-        for frame in self.frames().filter(|frame| !frame.is_builtin()) {
-            let code = frame.function().code;
-            let loops = code.ops.iter().enumerate().filter_map(|(label, op)| match *op {
-                Op::IterNext { iterator, by_ref: true, done, .. }
-                    if (label..done as usize).contains(&frame.label()) =>
-                {
-                    Some(iterator)
-                }
-                _ => None,
-            });
-            for iterator in
-                loops.filter(|&iterator| frame.reg(iterator).as_reference().is_some_and(|other| other.is(subject)))
-            {
-                let progress = frame.reg(iterator.plus(1));
-                let end = array.end().min(progress.as_int().unwrap_or(0) as usize);
-                let passed = (0..end).filter(|&position| array.value_at(position).is_some()).count();
-                *progress = match passed {
-                    _ if passed < removed.start => passed,
-                    // PHP counts from the old end of the span here.
-                    _ if passed < removed.end => removed.end,
-                    _ => passed - removed.len() + inserted,
-                }
-                .into();
-            }
+    pub(super) fn start_iteration(
+        &mut self,
+        frame: FrameRef,
+        iterator: Reg,
+        mut subject: Value,
+        by_ref: bool,
+    ) -> Res<[Value; 2]> {
+        if by_ref && let Some(array) = subject.plain_mut().as_array_mut() {
+            let walk = frame.reg(iterator.plus(1));
+            array.start_walk(walk, 0);
+            return Ok([subject.make_ref().into(), walk.take()]);
         }
-    }
-
-    pub(super) fn start_iteration(&mut self, frame: FrameRef, mut subject: Value, by_ref: bool) -> Res<[Value; 2]> {
         let plain = subject.plain().clone();
         Ok(match plain.view() {
-            View::Array(_) if by_ref => [subject.make_ref().into(), 0.into()],
             View::Array(_) => [plain, 0.into()],
             View::Object(object) if plain.is_iterable() => {
                 let ObjectIterator(iterator) = ObjectIterator::of(self, object)?;
@@ -132,6 +102,10 @@ impl Vm {
     ) -> Res<Option<(Value, Value)>> {
         let (subject, progress) = (frame.reg(iterator), frame.reg(iterator.plus(1)));
         match progress.view() {
+            View::Int(_) if subject.plain().tag() == Tag::Object => {
+                [*subject, *progress] = self.start_iteration(frame, iterator, subject.clone(), by_ref)?;
+                self.iterate(frame, iterator, wants_key, by_ref)
+            }
             View::Int(next) => {
                 let Some(array) = subject.plain_mut().as_array_mut() else {
                     let given = subject.given_name();
@@ -140,7 +114,7 @@ impl Vm {
                         .map(|()| None);
                 };
                 if by_ref {
-                    let position = step_by_reference(array, progress);
+                    let position = array.step_walk(progress);
                     return Ok(position.map(|at| (array.key_at(at).into(), array.slot_at(at).make_ref().into())));
                 }
                 Ok(array.position_from(next as usize).map(|position| {

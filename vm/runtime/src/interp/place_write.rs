@@ -15,13 +15,15 @@ impl Vm {
 
     pub(super) fn assign(&mut self, instr: &'static Instr, frame: FrameRef, place: &Place, value: Operand) -> Res {
         let mut walk = Walk::new(self, instr, frame, place, Intent::Write)?;
-        if frame.peek(value).is_undef()
-            && matches!(place.steps.last(), Some(Step::Dim(_) | Step::Append))
-            && let Target::Element(array, _) = walk.locate(self)?
-        {
-            // SAFETY: no PHP has run since the target was found.
-            let value = array_survives(unsafe { &mut *array }, || self.read(frame, value))?;
-            return value.map_or(Ok(Value::NULL), |value| walk.assign(self, value));
+        // An undefined value warns after the path has had its say.
+        if frame.peek(value).is_undef() {
+            if matches!(place.steps.last(), Some(Step::Prop(_))) {
+                walk.approach(self)?;
+            } else if let Target::Element(array, _) = walk.locate(self)? {
+                // SAFETY: no PHP has run since the target was found.
+                let value = array_survives(unsafe { &mut *array }, || self.read(frame, value))?;
+                return value.map_or(Ok(Value::NULL), |value| walk.assign(self, value));
+            }
         }
         self.take(frame, value).and_then(|value| walk.assign(self, value))
     }
@@ -34,10 +36,19 @@ impl Vm {
         op: BinaryOp,
         value: Operand,
     ) -> Res {
-        // PHP finds an element before it reads the operand, but a variable or a property after.
+        // PHP finds an array's element before it warns of an undefined operand, but anything else after.
         let is_element = matches!(place.steps.last(), Some(Step::Dim(_) | Step::Append));
-        let early = (!is_element || !frame.peek(value).is_undef()).then(|| self.read(frame, value)).transpose()?;
+        let is_early = place.steps.is_empty() || !frame.peek(value).is_undef();
+        let mut early = is_early.then(|| self.read(frame, value)).transpose()?;
         let mut walk = Walk::new(self, instr, frame, place, Intent::Modify)?;
+        if !is_early
+            && match is_element {
+                true => matches!(walk.locate(self)?, Target::Overloaded(..)),
+                false => walk.approach(self)?.is_some(),
+            }
+        {
+            early = Some(self.read(frame, value)?);
+        }
         let (old, slot) = walk.current(self)?;
         let (value, slot) = match early {
             Some(value) => (value, slot),

@@ -1,9 +1,10 @@
 //! Unwinding interpreter frames, to a `catch` or `finally` block or out of the entry frame.
 
 use super::{Next, control};
+use crate::heap::heap;
 use crate::vm::{FATAL_LEVELS, FrameRef, Pending, chain};
 use crate::{Value, Vm};
-use hathi_shared::{Label, Op, Reg, RegionKind};
+use hathi_shared::{Label, Op, Operand, Reg, RegionKind};
 
 #[cold]
 pub(crate) fn unwind(vm: &mut Vm, mut frame: FrameRef) -> Next {
@@ -26,15 +27,54 @@ fn run_destructors(vm: &mut Vm) {
     _ = vm.poll();
 }
 
+/// In PHP's order: the operands of the op that failed, the calls in preparation from the innermost, and then the rest.
 fn free_temporaries(frame: FrameRef, first: Reg) {
-    let mut constructs = false;
-    for reg in first.0..frame.function().code.registers {
-        let value = frame.reg(Reg(reg)).take();
-        // An object whose constructor has not returned is never destructed.
-        let is_unfinished = constructs && (value.refcount() == 1 || frame.instr().op.constructs());
-        value.as_object().filter(|_| is_unfinished).inspect(|object| object.skip_destructor());
-        constructs = value.as_function().is_some_and(|function| function.name.key == "__construct");
+    let (op, mut end) = (frame.instr().op, frame.function().code.registers);
+    let free = |reg: u32| drop(frame.reg(Reg(reg)).take());
+    let temporaries = first.0..end;
+    if heap().state.has_destructors && temporaries.clone().any(|reg| frame.reg(Reg(reg)).tag().is_counted()) {
+        op.for_each_operand(&mut |operand| match operand {
+            Operand::Temp(reg) if reg >= first && !matches!(op, Op::Call { .. } | Op::New { .. }) => free(reg.0),
+            _ => {}
+        });
+        for call in unfinished_calls(frame).take_while(|&call| call >= first) {
+            (call.0 + 2..end).for_each(free);
+            let (callee, this) = (frame.reg(call).take(), frame.reg(call.plus(1)).take());
+            // An object whose constructor has not returned is never destructed.
+            let is_unfinished = callee.as_function().is_some_and(|function| function.name.key == "__construct")
+                && (this.refcount() == 1 || op.constructs());
+            this.as_object().filter(|_| is_unfinished).inspect(|object| object.skip_destructor());
+            end = call.0;
+        }
     }
+    temporaries.for_each(free);
+}
+
+/// Where the calls begin that the frame has started and that have not returned, the innermost first.
+fn unfinished_calls(frame: FrameRef) -> impl Iterator<Item = Reg> {
+    let code = frame.function().code;
+    // A call encloses only what lies above it.
+    let mut lowest = Reg(code.registers);
+    // An interruption may follow a `New` that has done its work.
+    let end = frame.label() + usize::from(matches!(frame.instr().op, Op::New { .. }));
+    let steps = code.ops[..end].iter().rev().map_while(move |op| {
+        let (call, starts) = match *op {
+            _ if lowest == code.first_temp() => return None,
+            Op::Loop { .. } | Op::Return { .. } => return None,
+            Op::Call { call, .. } | Op::MakeCallable { call, .. } => (call, false),
+            Op::InitFunction { call, .. }
+            | Op::InitMethod { call, .. }
+            | Op::InitStaticMethod { call, .. }
+            | Op::InitDynamic { call, .. }
+            | Op::InitParentHook { call, .. }
+            | Op::New { call, .. } => (call, true),
+            _ => return Some(None),
+        };
+        let is_unfinished = starts && call < lowest;
+        lowest = lowest.min(call);
+        Some(is_unfinished.then_some(call))
+    });
+    steps.flatten()
 }
 
 fn find_handler(vm: &mut Vm, frame: FrameRef) -> Option<Label> {

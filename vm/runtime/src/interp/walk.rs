@@ -177,32 +177,53 @@ impl<'a> Walk<'a> {
         Access::of(self.frame)
     }
 
-    /// Walks to the last step.
-    pub(super) fn locate(&mut self, vm: &mut Vm) -> Res<Target> {
+    /// Walks to the value that the last step applies to. `None` as for [`Target::Nothing`].
+    pub(super) fn approach(&mut self, vm: &mut Vm) -> Res<Option<Slot>> {
         'again: loop {
             let mut slot = if self.anchor.is_undef() { self.base } else { Slot(&raw mut self.anchor, None) };
-            for index in self.anchored_at..self.keys.len() {
-                let Some(target) = self.aim(vm, slot, index)? else { continue 'again };
-                if index + 1 == self.keys.len() || matches!(target, Target::Nothing) {
-                    return Ok(target);
-                }
-                match self.descend(vm, target, index)? {
-                    Some(inner) => slot = inner,
-                    None => continue 'again,
-                }
+            for index in self.anchored_at..self.keys.len().saturating_sub(1) {
+                let inner = match self.aim(vm, slot, index)? {
+                    Some(Target::Nothing) => return Ok(None),
+                    Some(target) => self.descend(vm, target, index)?,
+                    None => None,
+                };
+                let Some(inner) = inner else { continue 'again };
+                slot = inner;
             }
-            return Ok(Target::Variable(slot));
+            return Ok(Some(slot));
+        }
+    }
+
+    /// Walks to the last step.
+    pub(super) fn locate(&mut self, vm: &mut Vm) -> Res<Target> {
+        loop {
+            let Some(slot) = self.approach(vm)? else { return Ok(Target::Nothing) };
+            if self.anchored_at >= self.keys.len() {
+                return Ok(Target::Variable(slot));
+            }
+            if let Some(target) = self.aim(vm, slot, self.keys.len() - 1)? {
+                return Ok(target);
+            }
+        }
+    }
+
+    /// Whether step `index` warns about an undefined key before it looks at a container of this type.
+    fn reads_key_first(&self, container: Tag, index: usize) -> bool {
+        let is_last = index + 1 == self.keys.len();
+        match container {
+            _ if matches!(self.place.steps[index], Step::Prop(_)) => true,
+            Tag::Undef | Tag::Null | Tag::False => self.intent == Intent::Unset,
+            Tag::Array | Tag::Object | Tag::Str => true,
+            _ => is_last && matches!(self.instr.op, Op::Modify { .. } | Op::Unset { .. }),
         }
     }
 
     /// What step `index` names in the value at `slot`. `None` if the walk must start again.
     fn aim(&mut self, vm: &mut Vm, slot: Slot, index: usize) -> Res<Option<Target>> {
-        let container = slot.get().plain_mut();
+        let (is_reference, container) = (slot.get().tag() == Tag::Ref, slot.get().plain_mut());
         if let Step::Dim(operand) | Step::Prop(operand) = self.place.steps[index]
             && self.keys[index].is_undef()
-            && (!container.is_null() && container.tag() != Tag::False
-                || self.intent == Intent::Unset
-                || matches!(self.place.steps[index], Step::Prop(_)))
+            && self.reads_key_first(container.tag(), index)
         {
             self.keys[index] = Value::NULL;
             return Ok(survives(container, || vm.read(self.frame, operand))?.is_none().then_some(Target::Nothing));
@@ -242,7 +263,10 @@ impl<'a> Walk<'a> {
                     vm.refuse_array(&holders, by_ref).map_or(Ok(()), Err)?;
                     *container = Array::new().into();
                 }
-                if tag == Tag::False {
+                // PHP is silent when it goes through a reference to reach a variable inside.
+                let is_stored = index + 1 == self.keys.len()
+                    && matches!(self.instr.op, Op::Assign { .. } | Op::Modify { .. } | Op::Unset { .. });
+                if tag == Tag::False && (is_stored || !is_reference) {
                     container.as_array_mut().into_iter().for_each(Array::separate);
                     let held = container.clone();
                     vm.deprecate("Automatic conversion of false to array is deprecated")?;
@@ -367,7 +391,6 @@ impl<'a> Walk<'a> {
             (None, Op::Unset { .. }) => return vm.error("Cannot unset string offsets"),
             (None, Op::Modify { .. }) => "Cannot use assign-op operators with string offsets",
             (None, Op::Count { .. }) => "Cannot increment/decrement string offsets",
-            (None, Op::Send { .. }) => "Only variables can be passed by reference",
             (None, _) => "Cannot create references to/from string offsets",
         };
         if self.intent == Intent::Unset && key.tag() >= Tag::Str {

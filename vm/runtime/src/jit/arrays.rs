@@ -4,7 +4,6 @@
 #![allow(unsafe_code)]
 
 use super::helpers::borrowed;
-use crate::interp::foreach::step_by_reference;
 use crate::{Array, Key, Tag, Value};
 use hathi_shared::abi::CALL_HEAD;
 use hathi_shared::helpers::IfMissing;
@@ -151,8 +150,7 @@ pub(super) unsafe extern "C" fn next_reference(iterator: *mut RawValue) -> *mut 
     // SAFETY: the loop's two registers are in memory, and own their values.
     let [subject, progress] = unsafe { &mut *iterator.cast::<[Value; 2]>() };
     let array = subject.plain_mut().as_array_mut();
-    let element =
-        array.and_then(|array| step_by_reference(array, progress).map(|position| array.slot_at(position).make_ref()));
+    let element = array.and_then(|array| array.step_walk(progress).map(|position| array.slot_at(position).make_ref()));
     element.map_or(null_mut(), |element| element.address() as *mut RefCell)
 }
 

@@ -101,12 +101,16 @@ impl Vm {
     pub fn implicit_int(&mut self, value: f64) -> Res<i64> {
         let int = self.cast_float(value)?;
         if value.is_nan() || fits_int(value) && int as f64 != value {
-            self.deprecate(format_args!(
-                "Implicit conversion from float {} to int loses precision",
-                format_float(value, -1)
-            ))?;
+            self.deprecate_lost_precision(value)?;
         }
         Ok(int)
+    }
+
+    pub(crate) fn deprecate_lost_precision(&mut self, value: f64) -> Res<()> {
+        self.deprecate(format_args!(
+            "Implicit conversion from float {} to int loses precision",
+            format_float(value, -1)
+        ))
     }
 
     /// `(float)`.

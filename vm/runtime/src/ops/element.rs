@@ -106,7 +106,13 @@ impl Vm {
     fn quiet_string_offset(&mut self, key: &Value) -> Res<Option<i64>> {
         Ok(match key.view() {
             View::Str(text) => number::parse(text).and_then(|number| Value::from(number).as_int()),
-            View::Float(float) => Some(self.implicit_int(float)?),
+            View::Float(float) => {
+                let offset = self.implicit_int(float)?;
+                if !fits_int(float) && !float.is_nan() {
+                    self.deprecate_lost_precision(float)?;
+                }
+                Some(offset)
+            }
             View::Null | View::Bool(_) | View::Int(_) => Some(self.to_int(key)?),
             _ => None,
         })

@@ -9,6 +9,7 @@ mod resource;
 mod string;
 mod weak;
 
+pub(crate) use array::BookmarkTable;
 pub use array::{Array, AsKey, Entries, Key};
 pub use object::{NativeState, Object};
 pub use reference::Ref;

@@ -125,7 +125,8 @@ fn parse_any_prefix(text: &[u8]) -> Option<(Number, bool)> {
     }
     let literal = std::str::from_utf8(&text[start..end]).ok()?;
     let may_be_int = end == integer_end && (end - first_digit < 20 || text[first_digit] == b'0');
-    let int = may_be_int.then(|| literal.parse().ok()).flatten();
+    // PHP takes the lowest integer for a float if anything follows it.
+    let int = may_be_int.then(|| literal.parse().ok()).flatten().filter(|&int| int != i64::MIN || end == text.len());
     let number = int.map(Number::Int).or_else(|| literal.parse().map(Number::Float).ok())?;
     Some((number, is_whole))
 }

@@ -118,24 +118,19 @@ impl<'a> Walk<'a> {
     }
 
     fn run(&mut self, vm: &mut Vm, subject: &Ref) -> Res<()> {
-        if let Some(object) = subject.value().as_object().cloned() {
-            return self.over_object(vm, &object);
+        match subject.value().as_object().cloned() {
+            Some(object) => self.over_object(vm, &object),
+            None => self.over_array(vm, subject),
         }
-        let was_pinned = subject.value().as_array().is_some_and(Array::is_pinned);
-        subject.with_array(|array| array.set_pinned(true));
-        let result = self.over_array(vm, subject);
-        subject.with_array(|array| array.set_pinned(was_pinned));
-        result
     }
 
     /// The callback may change the array, so each step looks at it anew.
     fn over_array(&mut self, vm: &mut Vm, subject: &Ref) -> Res<()> {
-        let mut next = 0;
+        let mut walk = Value::NULL;
+        subject.with_array(|array| array.start_walk(&mut walk, 0));
         loop {
             let step = subject.with_array(|array| {
-                // An array that took the walked one's place is not pinned, and is walked from its start.
-                let position = array.position_from(if array.is_pinned() { next } else { 0 })?;
-                array.set_pinned(true);
+                let position = array.step_walk(&mut walk)?;
                 Some((position, Value::from(array.key_at(position)), array.slot_at(position).make_ref()))
             });
             let (position, key, element) = match step {
@@ -144,7 +139,6 @@ impl<'a> Walk<'a> {
                 None if subject.value().as_object().is_some() => return self.run(vm, subject),
                 None => return Err(vm.type_error("Iterated value is no longer an array or object")),
             };
-            next = position + 1;
             self.visit(vm, element, key)?;
             subject.with_array(|array| {
                 let unshared = array.value_at(position).filter(|value| value.refcount() == 1);

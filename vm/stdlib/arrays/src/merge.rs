@@ -17,7 +17,7 @@ fn array_merge(vm: &mut Vm, arguments: Arguments) -> Res<Array> {
     if first.kind() == ArrayKind::Map
         && first.end() == first.len()
         && first.cursor() == 0
-        && !first.is_pinned()
+        && !first.has_bookmarks()
         && first.next_key() == Some(0)
         && first.keys().all(|key| matches!(key, Key::Str(_)))
     {

@@ -155,7 +155,7 @@ fn sort_by_flags(vm: &mut Vm, target: &Ref, by: By, flags: i64, descending: bool
             compare_with_flags(vm, a, b, flags).map(|order| order * sign)
         })?;
     }
-    target.replace(arranged(&array, items, by).into());
+    target.replace(arranged(&array, items, by).with_bookmarks_of(&array).into());
     Ok(true)
 }
 
@@ -179,7 +179,7 @@ fn sort_by_callback(vm: &mut Vm, target: &Ref, by: By, callback: &Value) -> Res<
         }
         Ok(vm.to_int(&verdict)?.signum() as i32)
     })?;
-    target.replace(arranged(&array, items, by).into());
+    target.replace(arranged(&array, items, by).with_bookmarks_of(&array).into());
     Ok(true)
 }
 
@@ -294,7 +294,7 @@ fn array_multisort(vm: &mut Vm, arguments: Arguments) -> Res<bool> {
         for item in rows.iter().map(|&row| &column.items[row]) {
             sorted.add_renumbered(column.array.key_at(item.position), item.by.clone());
         }
-        column.argument.as_reference().map(|target| target.replace(sorted.into()));
+        column.argument.as_reference().map(|target| target.replace(sorted.with_bookmarks_of(&column.array).into()));
     }
     Ok(true)
 }

@@ -113,7 +113,9 @@ mod standard {
 
     #[php("shuffle(array &$array): true")]
     fn shuffle(vm: &mut Vm, array: &Ref) -> Res<bool> {
-        let shuffled = Shared.shuffled_array(vm, &array.get().into_array().unwrap_or_default())?;
+        let ordered = array.get().into_array().unwrap_or_default();
+        let mut shuffled = Shared.shuffled_array(vm, &ordered)?;
+        shuffled.set_bookmarks(ordered.moved_bookmarks(|position| position));
         array.replace(shuffled.into());
         Ok(true)
     }

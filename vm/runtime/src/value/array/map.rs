@@ -199,9 +199,9 @@ impl Array {
     }
 
     fn drop_holes(&mut self) {
-        let cursor = self.cursor().min(self.end());
+        let cursor = self.count_before(self.cursor());
+        self.set_bookmarks(self.moved_bookmarks(|position| self.count_before(position)));
         let buckets = self.elements_mut::<Bucket>();
-        let cursor = buckets[..cursor].iter().filter(|bucket| !bucket.value.is_undef()).count();
         let mut kept = 0;
         for position in 0..buckets.len() {
             if !buckets[position].value.is_undef() {

@@ -4,6 +4,7 @@
 //! that is not pinned drops its holes.
 #![allow(unsafe_code)]
 
+mod bookmarks;
 mod iter;
 mod key;
 mod map;
@@ -11,6 +12,7 @@ mod quick;
 mod storage;
 mod write;
 
+pub(crate) use bookmarks::BookmarkTable;
 pub use iter::Entries;
 pub use key::{AsKey, Key};
 
@@ -34,6 +36,7 @@ const BLANK: ArrayHeader = ArrayHeader {
     data: NonNull::<u128>::dangling().as_ptr().cast(),
     next_key: i64::MIN,
     cursor: 0,
+    bookmarks: 0,
 };
 
 struct Immortal(ArrayHeader);
@@ -184,6 +187,16 @@ impl Array {
         (0..end.min(self.end())).rfind(|&position| self.value_at(position).is_some())
     }
 
+    /// How many elements come before a position.
+    pub fn count_before(&self, position: usize) -> usize {
+        let end = position.min(self.end());
+        if self.header().holes == 0 {
+            end
+        } else {
+            (0..end).filter(|&earlier| self.value_at(earlier).is_some()).count()
+        }
+    }
+
     #[inline(always)]
     pub fn position_of(&self, key: Key<'_>) -> Option<usize> {
         match key {
@@ -234,7 +247,8 @@ impl Array {
     }
 
     pub fn set_cursor(&mut self, position: usize) {
-        if position != self.cursor() {
+        // That a copy is made shows in where a walk goes on.
+        if position != self.cursor() || self.has_bookmarks() {
             self.separate();
             self.header_mut().cursor = position as u32;
         }
@@ -248,7 +262,7 @@ impl Array {
         }
     }
 
-    pub fn is_pinned(&self) -> bool {
+    fn is_pinned(&self) -> bool {
         self.header().pinned
     }
 }

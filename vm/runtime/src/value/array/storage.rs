@@ -83,6 +83,7 @@ impl Array {
                 }
                 ArrayKind::Map => this.buckets().iter().for_each(|bucket| bucket.release()),
             }
+            this.forget_bookmarks();
             this.free_storage();
             heap().free(header.cast(), HEADER + usize::from((*header).inline_bytes));
         }
@@ -109,7 +110,15 @@ impl Array {
         let mut copy = Self::allocate(source.kind, capacity);
         let header = copy.header_mut();
         let (data, inline_bytes) = (header.data, header.inline_bytes);
-        *header = ArrayHeader { refcount: 1, mark: 0, capacity: capacity as u32, data, inline_bytes, ..*source };
+        *header = ArrayHeader {
+            refcount: 1,
+            mark: 0,
+            capacity: capacity as u32,
+            data,
+            inline_bytes,
+            bookmarks: 0,
+            ..*source
+        };
         // A reference to the array itself stays one, as in PHP.
         let element = |value: &Value| match value.plain().as_array() {
             Some(inner) if inner.is(self) => value.clone(),
@@ -135,6 +144,9 @@ impl Array {
                     }
                 }
             }
+        }
+        if self.has_bookmarks() {
+            copy.copy_bookmarks(self);
         }
         copy
     }
@@ -232,7 +244,7 @@ impl Array {
         unsafe {
             let data = header.add(1).cast::<u8>();
             data.copy_from_nonoverlapping(source.data, size);
-            header.write(ArrayHeader { refcount: IMMORTAL, data, ..*source });
+            header.write(ArrayHeader { refcount: IMMORTAL, data, bookmarks: 0, ..*source });
             Self(NonNull::new_unchecked(header))
         }
     }

@@ -71,7 +71,7 @@ impl Array {
             {
                 (end..index).for_each(|_| self.append_in_place(Value::UNDEF));
                 self.header_mut().holes += (index - end) as u32;
-                self.append_in_place(value);
+                self.end_list_with(value);
                 index as usize
             }
             _ => self.add_slow(key, value),
@@ -112,8 +112,15 @@ impl Array {
         self.grow_list(gap + 1);
         (0..gap).for_each(|_| self.append_in_place(Value::UNDEF));
         self.header_mut().holes += gap as u32;
-        self.append_in_place(value);
+        self.end_list_with(value);
         self.end() - 1
+    }
+
+    /// The next append follows this element, even if a higher key has been removed, as in PHP's packed arrays.
+    #[inline(always)]
+    fn end_list_with(&mut self, value: Value) {
+        self.append_in_place(value);
+        self.header_mut().next_key = i64::MIN;
     }
 
     #[inline]
@@ -195,6 +202,9 @@ impl Array {
             let header = self.header_mut();
             (header.holes, header.used, header.cursor) =
                 (header.holes - (header.used - end), end, header.cursor.min(end));
+            if self.has_bookmarks() {
+                self.clamp_bookmarks();
+            }
         }
         value
     }
@@ -205,10 +215,11 @@ impl Array {
         let position = self.position_before(self.end())?;
         self.separate();
         self.header_mut().cursor = 0;
-        if self.is_packed() && self.header().next_key <= position as i64 {
+        if self.is_packed() && self.header().next_key <= position as i64 && !self.has_bookmarks() {
             // SAFETY: the element leaves the array, which forgets it.
             let value = self.value_at(position).map(|value| unsafe { Value::from_raw(value.raw()) });
-            self.header_mut().used -= 1;
+            let header = self.header_mut();
+            (header.used, header.next_key) = (header.used - 1, 0);
             return value;
         }
         let index = match self.key_at(position) {
@@ -228,15 +239,19 @@ impl Array {
         let first = self.value_at(self.position_from(0)?)?.raw();
         if !self.is_packed() {
             let first = self.values_with_refs().next().map(|value| value.owned());
-            let mut rest = Self::new();
+            // A walk is moved by other rules in a list.
+            let stays_map = self.kind() == ArrayKind::Map && self.has_bookmarks();
+            let mut rest = if stays_map { Self::map_with_capacity(self.len()) } else { Self::new() };
             self.iter_with_refs().skip(1).for_each(|(key, value)| rest.add_renumbered(key, value.clone_element()));
+            rest.separate();
+            rest.header_mut().next_key = rest.header().next_key.max(0);
             *self = rest;
             return first;
         }
         self.separate();
         let first = self.value_at(0).map_or(first, |value| value.raw());
         let header = self.header_mut();
-        (header.used, header.cursor, header.next_key) = (header.used - 1, 0, i64::MIN);
+        (header.used, header.cursor, header.next_key) = (header.used - 1, 0, 0);
         // SAFETY: the first element leaves the array, and the others move down over it.
         unsafe {
             let stride = header.kind.stride();
@@ -271,9 +286,9 @@ impl Array {
             ArrayKind::Values => arrange(&mut self.elements_mut::<Value>()[span.start..], span.len(), count),
             _ => arrange(&mut self.elements_mut::<u64>()[span.start..], span.len(), count),
         }
-        self.header_mut().next_key = i64::MIN;
         span.for_each(|_| drop(self.pop()));
-        self.header_mut().cursor = 0;
+        let header = self.header_mut();
+        (header.cursor, header.next_key) = (0, i64::MIN);
         removed
     }
 

@@ -18,7 +18,6 @@ fn with_key<R>(
     }
     let converted = match offset.view() {
         View::Array(_) | View::Object(_) => return Err(vm.type_error(refusal(&offset.type_name()))),
-        View::Null => Str::default().into(),
         _ => vm.to_key(offset)?,
     };
     then(vm, Key::of_value(&converted).unwrap_or(Key::Int(0)))
