@@ -152,8 +152,12 @@ impl Vm {
         #[repr(C)]
         struct Area<const N: usize>([RawValue; CALL_HEAD], [RawValue; N]);
 
+        let fit = |function: &Function| {
+            let is_wanted = |index| function.takes_refs && function.takes_by_ref(index);
+            arguments.iter().enumerate().all(|(index, value)| (value.tag() == Tag::Ref) == is_wanted(index))
+        };
         match Callable::function_of(callee) {
-            Some(function) if !function.takes_refs && arguments.iter().all(|value| value.tag() != Tag::Ref) => {
+            Some(function) if fit(function) => {
                 self.before_call()?;
                 let mut area = Area([callee.raw(), this.raw()], arguments.map(Value::into_raw));
                 // SAFETY: the area has that layout, and the caller keeps its head alive.

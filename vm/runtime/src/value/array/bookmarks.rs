@@ -40,8 +40,16 @@ pub(crate) struct BookmarkTable {
     last_id: u32,
 }
 
+/// Valid until another array gets or loses its list.
+#[inline(always)]
 fn list_of(array: &Array) -> Option<&'static mut Bookmarks> {
     Some(&mut heap().bookmarks.lists[array.header().bookmarks.checked_sub(1)? as usize])
+}
+
+#[inline(always)]
+fn bookmark_in(array: &Array, walk: &Value) -> Option<&'static mut Bookmark> {
+    let id = (walk.as_int()? >> 32) as u32;
+    list_of(array)?.iter_mut().rfind(|mark| mark.id == id)
 }
 
 impl Array {
@@ -61,7 +69,7 @@ impl Array {
             self.separate();
             self.forget_bookmarks();
             if !list.is_empty() {
-                self.header_mut().bookmarks = heap().bookmarks.lists.insert(list) as u32 + 1;
+                *self.own_list() = list;
             }
         }
     }
@@ -75,7 +83,7 @@ impl Array {
     /// Only for an array that nothing shares, or that is being freed.
     #[inline(always)]
     pub(super) fn forget_bookmarks(&mut self) {
-        #[cold]
+        #[inline(never)]
         fn remove(key: u32) {
             heap().bookmarks.lists.remove(key as usize - 1);
         }
@@ -85,11 +93,11 @@ impl Array {
         }
     }
 
-    #[cold]
+    #[inline(never)]
     pub(super) fn copy_bookmarks(&mut self, source: &Self) {
-        let mut list = source.moved_bookmarks(|position| position);
-        list.iter_mut().for_each(|mark| mark.role = Role::Copy);
-        self.set_bookmarks(list);
+        // Adding a list may move the others.
+        let list = self.own_list();
+        list_of(source).into_iter().flatten().for_each(|mark| list.push(Bookmark { role: Role::Copy, ..*mark }));
     }
 
     /// After the array has lost its last positions, so that walks meet what is appended.
@@ -99,44 +107,67 @@ impl Array {
     }
 
     /// Gives the walk a new bookmark, and so voids those that other arrays have for it. `walk` must not move.
+    #[inline]
     pub fn start_walk(&mut self, walk: &mut Value, position: usize) {
+        self.separate();
         let table = &mut heap().bookmarks;
         table.last_id = table.last_id.wrapping_add(1);
         let (id, owner) = (table.last_id, std::ptr::from_mut(walk).addr());
-        let mut list = self.moved_bookmarks(|position| position);
-        list.retain(|mark| mark.owner != owner);
-        list.push(Bookmark { id, owner, position, role: Role::Current });
-        self.set_bookmarks(list);
+        let list = self.own_list();
+        let mark = Bookmark { id, owner, position, role: Role::Current };
+        match list.iter_mut().find(|old| old.owner == owner) {
+            Some(old) => *old = mark,
+            None => list.push(mark),
+        }
         *walk = (i64::from(id) << 32).into();
     }
 
     /// The position of the walk's next element.
-    #[inline]
+    #[inline(always)]
     pub fn step_walk(&mut self, walk: &mut Value) -> Option<usize> {
-        let (id, reached) = walk.as_int().map(|bits| ((bits >> 32) as u32, bits as u32 as usize))?;
-        let bookmark_in = |array: &Self| list_of(array)?.iter_mut().find(|mark| mark.id == id);
-        let mark = match bookmark_in(self) {
+        let mark = match bookmark_in(self, walk) {
             Some(mark) if mark.role == Role::Current && self.is_unique() => mark,
-            Some(mark) if mark.role != Role::Copy => {
-                let was_twin = std::mem::replace(&mut mark.role, Role::Twin) == Role::Twin;
-                self.separate();
-                let mark = bookmark_in(self)?;
-                (mark.role, mark.position) = (Role::Current, if was_twin { reached } else { mark.position });
-                mark
-            }
-            copied => {
-                self.start_walk(walk, copied.map_or(self.cursor(), |mark| mark.position));
-                return self.step_walk(walk);
-            }
+            _ => self.resume_walk(walk)?,
         };
         let Some(position) = self.position_from(mark.position) else {
-            let mut list = self.moved_bookmarks(|position| position);
-            list.retain(|mark| mark.id != id);
-            self.set_bookmarks(list);
+            self.end_walk(mark.id);
             return None;
         };
         mark.position = position + 1;
-        *walk = (i64::from(id) << 32 | mark.position as i64).into();
+        *walk = (i64::from(mark.id) << 32 | mark.position as i64).into();
         Some(position)
+    }
+
+    /// Makes this the array that the walk is in, and unshared.
+    #[cold]
+    fn resume_walk(&mut self, walk: &mut Value) -> Option<&'static mut Bookmark> {
+        match bookmark_in(self, walk) {
+            Some(mark) if mark.role != Role::Copy => {
+                let was_twin = std::mem::replace(&mut mark.role, Role::Twin) == Role::Twin;
+                self.separate();
+                let (mark, reached) = (bookmark_in(self, walk)?, walk.as_int()? as u32 as usize);
+                (mark.role, mark.position) = (Role::Current, if was_twin { reached } else { mark.position });
+            }
+            copied => self.start_walk(walk, copied.map_or(self.cursor(), |mark| mark.position)),
+        }
+        bookmark_in(self, walk)
+    }
+
+    #[inline(never)]
+    fn end_walk(&mut self, id: u32) {
+        match list_of(self) {
+            Some(list) if list.len() > 1 => list.retain(|mark| mark.id != id),
+            _ => self.forget_bookmarks(),
+        }
+    }
+
+    /// The bookmarks of an unshared array, which is about to get some.
+    #[inline(always)]
+    fn own_list(&mut self) -> &'static mut Bookmarks {
+        list_of(self).unwrap_or_else(|| {
+            let entry = heap().bookmarks.lists.vacant_entry();
+            self.header_mut().bookmarks = entry.key() as u32 + 1;
+            entry.insert(Bookmarks::new())
+        })
     }
 }
